@@ -1,0 +1,119 @@
+"""What a plan measures: its tasks, each with repetitions, a weight and a scale."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from planner.method.common import TOLERANCE, Floats
+
+ScaleName: TypeAlias = Literal["calibrated", "rank", "equal"]
+TestName: TypeAlias = Literal["exact", "transferred", "observed", "moderated"]
+
+SATURATION_LIMITS = (0.1, 0.9)
+
+
+@dataclass(frozen=True)
+class LinearScale:
+    """The `calibrated` scale; with its defaults, the `equal` one."""
+
+    intercept: float = 0.0
+    slope: float = 1.0
+
+    def apply(self, scores: ArrayLike) -> Floats:
+        return self.intercept + self.slope * np.asarray(scores, np.float64)
+
+
+@dataclass(frozen=True)
+class RankScale:
+    """`(u(x) − a) / b`, where `u` is the mid-rank of a score among the task's published runs."""
+
+    reference_scores: tuple[float, ...]  # distinct, ascending
+    reference_counts: tuple[int, ...]
+    a: float
+    b: float
+    within_variance: float  # v̄
+
+    def apply(self, scores: ArrayLike) -> Floats:
+        return (mid_ranks(self.reference_scores, self.reference_counts, scores) - self.a) / self.b
+
+
+def mid_ranks(reference_scores: ArrayLike, reference_counts: ArrayLike, scores: ArrayLike) -> Floats:
+    """The share of the reference runs below each score, plus half the share equal to it."""
+    reference, values = np.asarray(reference_scores), np.asarray(scores, np.float64)
+    cumulative = np.concatenate(([0], np.cumsum(np.asarray(reference_counts))))
+    # A score that went through a spreadsheet still ties with the fraction that it stands for.
+    below = cumulative[np.searchsorted(reference, values - TOLERANCE, side="left")]
+    up_to = cumulative[np.searchsorted(reference, values + TOLERANCE, side="right")]
+    return (below + up_to) / (2 * cumulative[-1])
+
+
+@dataclass(frozen=True)
+class MeasuredTask:
+    name: str
+    repetitions: int
+    weight: float
+    scale: LinearScale | RankScale
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """Turns a score on the `rank` scale into a predicted full score."""
+
+    mean_full_score: float
+    gain: float
+
+    def predict(self, score: float) -> float:
+        return min(1.0, max(0.0, self.mean_full_score + self.gain * (score - self.mean_full_score)))
+
+
+@dataclass(frozen=True)
+class Measure:
+    scale: ScaleName
+    tasks: tuple[MeasuredTask, ...]  # weights sum to 1
+    shrinkage: Shrinkage | None = None
+
+    def score(self, scores: Mapping[str, Sequence[float] | Floats]) -> float:
+        """`Σ weight · mean(y)`, not clipped. Every task needs at least one raw score."""
+        return float(sum(task.weight * task.scale.apply(scores[task.name]).mean() for task in self.tasks))
+
+    def fingerprint(self) -> str:
+        """Equal fingerprints measure the same thing. Stored with every plan, so the recipe must never change."""
+        tasks = [
+            [
+                task.name,
+                task.repetitions,
+                _rounded(task.weight),
+                {k: _rounded(v) for k, v in asdict(task.scale).items()},
+            ]
+            for task in sorted(self.tasks, key=lambda task: task.name)
+        ]
+        return hashlib.sha256(json.dumps(tasks, sort_keys=True).encode()).hexdigest()
+
+
+def _rounded(value: Any) -> Any:
+    # Adding 0.0 turns −0.0 into 0.0.
+    return [_rounded(item) for item in value] if isinstance(value, tuple) else f"{value + 0.0:.8e}"
+
+
+def equal_measure(repetitions: Mapping[str, int]) -> Measure:
+    weight = 1 / len(repetitions)
+    return Measure("equal", tuple(MeasuredTask(name, n, weight, LinearScale()) for name, n in repetitions.items()))
+
+
+def is_saturated(mean_raw_score: float) -> bool:
+    low, high = SATURATION_LIMITS
+    return not low - TOLERANCE <= mean_raw_score <= high + TOLERANCE
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a plan decides; frozen with it."""
+
+    test: TestName = "exact"
+    margin: float = 0.05
+    rounds: int = 1
