@@ -1,0 +1,121 @@
+"""Orders tasks by how reliably one run of each tracks the full benchmark."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from evalsvc.refusal import Refusal
+from planner.method.common import TOLERANCE, Floats, Progress, no_progress
+from planner.method.draws import Sampler, task_stream
+from planner.method.fits import MIN_CELLS, CompleteCells, cost_shares, fit_calibration, fit_ranks
+from planner.method.trials import Trials
+
+DEFAULT_DRAWS = 10_000
+DEFAULT_THRESHOLD = 0.5
+Z_95 = 1.959963984540054  # the normal quantile of a two-sided 95% interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedTask:
+    """Everything that a scan needs of a task. Flat, so `RankedTask(**asdict(record))` survives JSON."""
+
+    task: str
+    complete_cells: int
+    # These are None, or False, when `unranked` gives a reason.
+    rank: int | None = None
+    p05: float | None = None
+    median: float | None = None
+    p95: float | None = None
+    p05_error: float | None = None
+    clears: bool = False
+    borderline: bool = False
+    unranked: str | None = None
+    # The calibrated scale.
+    intercept: float | None
+    slope: float | None
+    residual_variance: float | None
+    calibrated_problem: str | None
+    # The rank scale.
+    a: float | None
+    b: float | None
+    run_variance: float | None  # s²
+    within_variance: float | None  # v̄
+    precision: float | None
+    rank_problem: str | None
+    cost_share: float
+
+
+def ranking_work(trials: Trials, *, draws: int, min_runs: int | None = None) -> int:
+    """Draws × complete cells, which is what the limit bounds."""
+    min_runs = min_runs or trials.commonest_cell_size()
+    return draws * sum(int((task.cells.runs >= min_runs).sum()) for task in trials.tasks)
+
+
+def rank_tasks(
+    trials: Trials,
+    *,
+    draws: int = DEFAULT_DRAWS,
+    seed: int = 0,
+    threshold: float = DEFAULT_THRESHOLD,
+    min_runs: int | None = None,
+    progress: Progress = no_progress,
+) -> tuple[RankedTask, ...]:
+    """Every task, best first and unranked last. `progress` is called every few milliseconds, so keep it cheap."""
+    if draws < 1 or (min_runs is not None and min_runs < 1):
+        raise Refusal.malformed("invalid", "draws and min_runs must each be at least 1.")
+    min_runs = min_runs or trials.commonest_cell_size()
+    sampler = Sampler(draws)
+    ranked: list[dict[str, Any]] = []
+    unranked: list[RankedTask] = []
+
+    def report(tasks_done: int, share: float) -> None:
+        progress((tasks_done + share) / len(trials.tasks))
+
+    for number, (task, share) in enumerate(zip(trials.tasks, cost_shares(trials).tolist(), strict=True)):
+        cells = CompleteCells.of(task, trials.full_scores, min_runs)
+        fields = {"task": task.name, "cost_share": share, **_fit_fields(cells, min_runs)}
+        if len(cells.runs) < MIN_CELLS:
+            reason = (
+                f"Ranking needs {MIN_CELLS} configurations with {min_runs} or more runs of a task, "
+                f"and this one has {len(cells.runs)}."
+            )
+            unranked.append(RankedTask(unranked=reason, **fields))
+            report(number, 1.0)
+        else:
+            stream = task_stream(seed, task.name)
+            r = sampler.correlations(cells.scores, cells.runs, cells.full, stream, partial(report, number))
+            ranked.append(fields | _summary_fields(r, threshold))
+    progress(1.0)
+    # Rounded, so that tasks with the same figures go by name and not by the last bit of a sum.
+    ranked.sort(key=lambda fields: (-round(fields["p05"], 12), -round(fields["median"], 12), fields["task"]))
+    return (*(RankedTask(rank=rank, **fields) for rank, fields in enumerate(ranked, 1)), *unranked)
+
+
+def _fit_fields(cells: CompleteCells, min_runs: int) -> dict[str, Any]:
+    calibration, ranks = dict(vars(fit_calibration(cells))), dict(vars(fit_ranks(cells, min_runs)))
+    calibration["calibrated_problem"], ranks["rank_problem"] = calibration.pop("problem"), ranks.pop("problem")
+    return {"complete_cells": len(cells.runs), **calibration, **ranks}
+
+
+def _summary_fields(correlations: Floats, threshold: float) -> dict[str, Any]:
+    correlations.sort()
+    last = len(correlations) - 1
+
+    def at(position: float) -> float:
+        position = min(max(position, 0), last)
+        low, high = float(correlations[math.floor(position)]), float(correlations[math.ceil(position)])
+        return min(1.0, max(-1.0, low + (high - low) * (position % 1))) + 0.0
+
+    p05 = at(0.05 * last)
+    # The number of draws below the true percentile is binomial.
+    reach = Z_95 * math.sqrt(len(correlations) * 0.05 * 0.95)
+    error = (at(math.ceil(0.05 * last + reach)) - at(math.floor(0.05 * last - reach))) / 2
+    return {
+        "p05": p05,
+        "median": at(0.5 * last),
+        "p95": at(0.95 * last),
+        "p05_error": error,
+        "clears": p05 >= threshold - TOLERANCE,
+        "borderline": abs(p05 - threshold) <= error,
+    }
