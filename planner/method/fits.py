@@ -1,13 +1,14 @@
 """What the published trials say about each task: its fit on each scale, and its share of the cost."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from planner.method.common import TOLERANCE, Floats, Integers
+from planner.method.common import TOLERANCE, Floats
+from planner.method.complete import CompleteCells
 from planner.method.measure import mid_ranks
-from planner.method.trials import TaskTrials, Trials
+from planner.method.trials import Trials
 
 MIN_CELLS = 3
 VARIANCE_FLOOR = 0.005  # added to s², so that a task that fits well by luck cannot take most of the weight
@@ -20,100 +21,83 @@ NO_RESIDUAL = "It fits the full score exactly, so its error cannot be estimated.
 SINGLE_RUNS = "The rank scale needs min_runs of 2 or more."
 
 
-@dataclass(frozen=True, eq=False)
-class CompleteCells:
-    """A task's cells of at least `min_runs` runs. `scores` holds their runs, one cell after another."""
-
-    scores: Floats
-    runs: Integers
-    mean: Floats
-    full: Floats
-
-    @classmethod
-    def of(cls, task: TaskTrials, full_scores: Floats, min_runs: int) -> Self:
-        cells = task.cells
-        complete = cells.runs >= min_runs
-        return cls(
-            task.score[complete.repeat(cells.runs)],
-            cells.runs[complete],
-            cells.mean[complete],
-            full_scores[cells.configuration[complete]],
-        )
-
-    def reference(self) -> tuple[Floats, Integers]:
-        """The distinct scores and their counts, among which the rank scale places a score."""
-        return np.unique(self.scores, return_counts=True)
-
-
 @dataclass(frozen=True)
 class Calibration:
-    """Least squares of the full score on the cell mean. `problem` says why the task cannot be chosen."""
+    """Least squares of the full score on the cell mean. With a problem, the task cannot be chosen on this scale."""
 
     intercept: float | None = None
     slope: float | None = None
     residual_variance: float | None = None
-    problem: str | None = None
+    calibrated_problem: str | None = None
 
 
 @dataclass(frozen=True)
 class RankFit:
-    """Least squares of a cell's mean mid-rank on the full score. `problem` says why the task cannot be chosen."""
+    """Least squares of a cell's mean mid-rank on the full score, likewise."""
 
     a: float | None = None
     b: float | None = None
     run_variance: float | None = None  # s²
     within_variance: float | None = None  # v̄
     precision: float | None = None
-    problem: str | None = None
+    rank_problem: str | None = None
 
 
-def fit_calibration(cells: CompleteCells) -> Calibration:
-    if problem := _degeneracy(cells.mean, cells.full):
-        return Calibration(problem=problem)
-    intercept, slope = _line(cells.mean, cells.full)
-    residuals = cells.full - (intercept + slope * cells.mean)
-    variance = float(residuals @ residuals) / (len(residuals) - 2)
-    return Calibration(intercept, slope, variance, _fault(slope, variance))
+def fit_calibrations(cells: CompleteCells) -> Iterator[Calibration]:
+    intercept, slope = _lines(cells, cells.mean, cells.full)
+    residuals = cells.full - (intercept[cells.task] + slope[cells.task] * cells.mean)
+    variance = cells.task_sums(residuals**2) / np.maximum(cells.count - 2, 1)
+    figures = np.column_stack((intercept, slope, variance)).tolist()
+    for problem, (a, b, residual) in zip(_degeneracies(cells, cells.mean), figures, strict=True):
+        yield Calibration(calibrated_problem=problem) if problem else Calibration(a, b, residual, _fault(b, residual))
 
 
-def fit_ranks(cells: CompleteCells, min_runs: int) -> RankFit:
+def fit_ranks(cells: CompleteCells, min_runs: int) -> Iterator[RankFit]:
     if min_runs < 2:
-        return RankFit(problem=SINGLE_RUNS)
-    if len(cells.runs) < MIN_CELLS:
-        return RankFit(problem=FEW_CELLS)
-    ranks = mid_ranks(*cells.reference(), cells.scores)
-    starts = cells.runs.cumsum() - cells.runs
-    means = np.add.reduceat(ranks, starts) / cells.runs
-    if problem := _degeneracy(means, cells.full):
-        return RankFit(problem=problem)
-    a, b = _line(cells.full, means)
-    residuals = ranks - (a + b * cells.full).repeat(cells.runs)
-    residual = float(residuals @ residuals) / len(residuals)
-    within = np.add.reduceat((ranks - means.repeat(cells.runs)) ** 2, starts) / (cells.runs - 1)
-    problem = _fault(b, residual)
-    variance = residual + VARIANCE_FLOOR
-    return RankFit(a, b, variance, float(within.sum()) / len(within), None if problem else b * b / variance, problem)
+        yield from [RankFit(rank_problem=SINGLE_RUNS)] * len(cells.count)
+        return
+    runs = cells.task_sums(cells.runs).astype(np.int64)
+    ranks = np.concatenate([_own_ranks(scores) for scores in np.split(cells.scores, runs.cumsum()[:-1])])
+    means = cells.cell_sums(ranks) / cells.runs
+    intercept, slope = _lines(cells, cells.full, means)
+    fitted = intercept[cells.task] + slope[cells.task] * cells.full
+    residuals = cells.task_sums(cells.cell_sums((ranks - fitted.repeat(cells.runs)) ** 2)) / np.maximum(runs, 1)
+    spreads = cells.task_means(cells.cell_sums((ranks - means.repeat(cells.runs)) ** 2) / (cells.runs - 1))
+    figures = np.column_stack((intercept, slope, residuals, spreads)).tolist()
+    for problem, (a, b, residual, within) in zip(_degeneracies(cells, means), figures, strict=True):
+        if problem:
+            yield RankFit(rank_problem=problem)
+        else:
+            fault, variance = _fault(b, residual), residual + VARIANCE_FLOOR
+            yield RankFit(a, b, variance, within, None if fault else b * b / variance, fault)
 
 
-def _degeneracy(means: Floats, full: Floats) -> str | None:
-    if len(means) < MIN_CELLS:
-        return FEW_CELLS
-    if full.max() - full.min() <= TOLERANCE:
-        return EQUAL_FULL_SCORES
-    return EQUAL_MEANS if means.max() - means.min() <= TOLERANCE else None
+def _own_ranks(scores: Floats) -> Floats:
+    return mid_ranks(np.sort(scores), np.ones(len(scores), np.int64), scores)
+
+
+def _lines(cells: CompleteCells, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Each task's intercept and slope; finite but meaningless where `x` is constant."""
+    centred = cells.centred(x)
+    slope = cells.task_sums(centred * cells.centred(y)) / np.maximum(cells.task_sums(centred**2), TOLERANCE**2)
+    return cells.task_means(y) - slope * cells.task_means(x), slope
+
+
+def _degeneracies(cells: CompleteCells, means: Floats) -> Iterator[str | None]:
+    flat_full, flat_means = (cells.task_means(cells.centred(v) ** 2) <= TOLERANCE**2 for v in (cells.full, means))
+    for task, count in enumerate(cells.count.tolist()):
+        if count < MIN_CELLS:
+            yield FEW_CELLS
+        elif flat_full[task]:
+            yield EQUAL_FULL_SCORES
+        else:
+            yield EQUAL_MEANS if flat_means[task] else None
 
 
 def _fault(slope: float, residual_variance: float) -> str | None:
     if slope <= TOLERANCE:
         return NOT_RISING
     return NO_RESIDUAL if residual_variance <= TOLERANCE**2 else None
-
-
-def _line(x: Floats, y: Floats) -> tuple[float, float]:
-    x_mean, y_mean = float(x.sum()) / len(x), float(y.sum()) / len(y)
-    centred = x - x_mean
-    slope = float(centred @ (y - y_mean)) / float(centred @ centred)
-    return y_mean - slope * x_mean, slope
 
 
 def cost_shares(trials: Trials) -> Floats:

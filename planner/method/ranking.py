@@ -1,14 +1,16 @@
 """Orders tasks by how reliably one run of each tracks the full benchmark."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from evalsvc.refusal import Refusal
 from planner.method.common import TOLERANCE, Floats, Progress, no_progress
-from planner.method.draws import Sampler, task_stream
-from planner.method.fits import MIN_CELLS, CompleteCells, cost_shares, fit_calibration, fit_ranks
+from planner.method.complete import CompleteCells, batches
+from planner.method.draws import Sampler, Terms, task_stream, terms_by_task
+from planner.method.fits import MIN_CELLS, cost_shares, fit_calibrations, fit_ranks
 from planner.method.trials import Trials
 
 DEFAULT_DRAWS = 10_000
@@ -72,30 +74,31 @@ def rank_tasks(
     def report(tasks_done: int, share: float) -> None:
         progress((tasks_done + share) / len(trials.tasks))
 
-    for number, (task, share) in enumerate(zip(trials.tasks, cost_shares(trials).tolist(), strict=True)):
-        cells = CompleteCells.of(task, trials.full_scores, min_runs)
-        fields = {"task": task.name, "cost_share": share, **_fit_fields(cells, min_runs)}
-        if len(cells.runs) < MIN_CELLS:
+    for number, (fields, terms) in enumerate(_fitted(trials, min_runs)):
+        if terms.cells < MIN_CELLS:
             reason = (
                 f"Ranking needs {MIN_CELLS} configurations with {min_runs} or more runs of a task, "
-                f"and this one has {len(cells.runs)}."
+                f"and this one has {terms.cells}."
             )
             unranked.append(RankedTask(unranked=reason, **fields))
             report(number, 1.0)
         else:
-            stream = task_stream(seed, task.name)
-            r = sampler.correlations(cells.scores, cells.runs, cells.full, stream, partial(report, number))
-            ranked.append(fields | _summary_fields(r, threshold))
-    progress(1.0)
+            correlations = sampler.correlations(terms, task_stream(seed, fields["task"]), partial(report, number))
+            ranked.append(fields | _summary_fields(correlations, threshold))
     # Rounded, so that tasks with the same figures go by name and not by the last bit of a sum.
     ranked.sort(key=lambda fields: (-round(fields["p05"], 12), -round(fields["median"], 12), fields["task"]))
     return (*(RankedTask(rank=rank, **fields) for rank, fields in enumerate(ranked, 1)), *unranked)
 
 
-def _fit_fields(cells: CompleteCells, min_runs: int) -> dict[str, Any]:
-    calibration, ranks = dict(vars(fit_calibration(cells))), dict(vars(fit_ranks(cells, min_runs)))
-    calibration["calibrated_problem"], ranks["rank_problem"] = calibration.pop("problem"), ranks.pop("problem")
-    return {"complete_cells": len(cells.runs), **calibration, **ranks}
+def _fitted(trials: Trials, min_runs: int) -> Iterator[tuple[dict[str, Any], Terms]]:
+    """For each task, the fields of its record that need no draws, and what the draws are made from."""
+    shares = iter(cost_shares(trials).tolist())
+    for batch in batches(trials.tasks):
+        cells = CompleteCells.of(batch, trials.full_scores, min_runs)
+        parts = zip(batch, fit_calibrations(cells), fit_ranks(cells, min_runs), terms_by_task(cells), strict=True)
+        for task, calibration, ranks, terms in parts:
+            fields = {"task": task.name, "complete_cells": terms.cells, "cost_share": next(shares)}
+            yield fields | vars(calibration) | vars(ranks), terms
 
 
 def _summary_fields(correlations: Floats, threshold: float) -> dict[str, Any]:

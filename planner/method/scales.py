@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planner.method.common import Floats
-from planner.method.fits import CompleteCells
+from planner.method.complete import CompleteCells
 from planner.method.measure import LinearScale, Measure, MeasuredTask, RankScale, Shrinkage
 from planner.method.ranking import RankedTask
 from planner.method.scan import Walk
@@ -42,6 +42,6 @@ def _on_calibrated_scale(record: RankedTask) -> tuple[LinearScale, float]:
 
 
 def _on_rank_scale(record: RankedTask, task: TaskTrials, full: Floats, min_runs: int) -> tuple[RankScale, float]:
-    scores, counts = CompleteCells.of(task, full, min_runs).reference()
+    scores, counts = np.unique(CompleteCells.of([task], full, min_runs).scores, return_counts=True)
     a, b, within = cast(tuple[float, float, float], (record.a, record.b, record.within_variance))
     return RankScale(tuple(scores.tolist()), tuple(counts.tolist()), a, b, within), cast(float, record.precision)
