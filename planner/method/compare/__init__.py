@@ -1,0 +1,21 @@
+"""Two arms in, a verdict out; and what a plan can see before it is run."""
+
+from planner.method.compare.arms import Arm, Context, Result
+from planner.method.compare.holm import holm
+from planner.method.compare.noise import Noise
+from planner.method.compare.power import Power, plan_power
+from planner.method.compare.reach import can_be_significant
+from planner.method.compare.verdict import Verdict, compare_arms
+
+__all__ = [
+    "Arm",
+    "Context",
+    "Noise",
+    "Power",
+    "Result",
+    "Verdict",
+    "can_be_significant",
+    "compare_arms",
+    "holm",
+    "plan_power",
+]

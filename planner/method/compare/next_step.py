@@ -1,0 +1,135 @@
+"""What would settle an open comparison, and at what price."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from planner.method.compare.arms import Arm, Context, Pairing, mean
+from planner.method.compare.cost import CostVerdict, known_costs
+from planner.method.compare.findings import FEWEST_VARYING_TASKS, Decision
+from planner.method.compare.noise import Source, Spread
+from planner.method.compare.reach import can_be_significant
+from planner.method.compare.rounds import Look
+from planner.method.compare.score import ScoreVerdict
+from planner.method.compare.sensitivity import Sensitivity, published_spread
+from planner.method.measure import Rules
+
+Action: TypeAlias = Literal["next_round", "fill_runs", "supply_costs", "confirm_loss", "more_runs", "other_plan"]
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """The runs are those to add. With `more_runs` they give 80% power against `effect`, by `variance_source`."""
+
+    action: Action
+    baseline_runs: int = 0
+    candidate_runs: int = 0
+    cost_usd: float | None = None
+    effect: float | None = None
+    variance_source: Source | None = None
+    full_suite_usd: float | None = None
+
+
+def next_step(
+    pairing: Pairing,
+    rules: Rules,
+    context: Context,
+    decision: Decision,
+    score: ScoreVerdict,
+    cost: CostVerdict,
+    look: Look | None,
+) -> NextStep | None:
+    def up_to(action: Action, runs: int) -> NextStep:
+        added = [max(0, runs - arm.runs) for arm in (pairing.baseline, pairing.candidate)]
+        return NextStep(action, added[0], added[1], _price_of_runs(pairing, context, *added))
+
+    fewer_runs = min(pairing.baseline.runs, pairing.candidate.runs)
+    if decision not in ("inconclusive", "continue") and not score.suspected_loss:
+        return None
+    if decision == "continue":
+        step = up_to("next_round", fewer_runs + 1)
+    elif score.hangs_on_empty_slots:
+        step = NextStep("fill_runs", cost_usd=_price_of_empty_slots(pairing, context))
+    elif look:
+        step = NextStep("supply_costs" if _costs_would_decide(score, cost) else "other_plan")
+    elif score.suspected_loss:
+        step = up_to("confirm_loss", fewer_runs + 1)
+    elif _costs_would_decide(score, cost):
+        step = NextStep("supply_costs")
+    elif found := _runs_to_see_the_margin(pairing, rules, context, score):
+        runs, effect, source = found
+        step = replace(up_to("more_runs", runs), effect=effect, variance_source=source)
+    else:
+        step = NextStep("other_plan")
+    return replace(step, full_suite_usd=context.full_suite_usd)
+
+
+def _costs_would_decide(score: ScoreVerdict, cost: CostVerdict) -> bool:
+    return score.finding == "no_worse" and cost.finding == "unknown"
+
+
+def _runs_to_see_the_margin(
+    pairing: Pairing, rules: Rules, context: Context, score: ScoreVerdict
+) -> tuple[int, float, Source] | None:
+    """None where more runs are no way out: they cure neither saturation nor a plan too small to rule out a loss."""
+    if score.blind_spot == "saturated_baseline" or score.varying_tasks == 0:
+        return None
+    if len(pairing.measure.tasks) < FEWEST_VARYING_TASKS and abs(score.difference) <= rules.margin:
+        return None
+    measure = replace(pairing.measure, tasks=pairing.tasks)
+    spread = _spread(pairing)
+    # A difference beyond the margin would be settled by fewer runs if it were real, but it may be luck.
+    effect = rules.margin or Rules().margin
+    sensitivity = Sensitivity(measure, rules, spread, pairing.baseline.published, context.limits)
+    runs = sensitivity.runs_for(effect)
+    if runs is None or can_be_significant(measure, rules, pairing.candidate.published, runs=runs):
+        return None
+    # The runs at hand did not settle it, whatever they promised.
+    runs = max(runs, min(pairing.baseline.runs, pairing.candidate.runs) + 1)
+    return (runs, effect, spread.source) if runs <= sensitivity.most_runs else None
+
+
+def _spread(pairing: Pairing) -> Spread:
+    """The team's own repeats if there are any, then what was published, then the gap between the arms."""
+    tasks = pairing.tasks
+    baseline, candidate = ({t.name: arm.scores(t) for t in tasks} for arm in (pairing.baseline, pairing.candidate))
+    own = Spread.within("repeated_runs", tasks, [baseline, candidate])
+    if own.is_usable:
+        return own
+    on_rank = pairing.measure.scale == "rank"
+    published = Spread.of_snapshot(tasks) if on_rank else published_spread(tasks, pairing.baseline.published)
+    if published.is_usable:
+        return published
+    return Spread.within("arms", tasks, [{name: baseline[name] + candidate[name] for name in baseline}])
+
+
+def _price_of_runs(pairing: Pairing, context: Context, baseline_runs: int, candidate_runs: int) -> float | None:
+    repetitions = [task.repetitions for task in pairing.measure.tasks]
+    return _price(pairing, context, baseline_runs * np.array(repetitions), candidate_runs * np.array(repetitions))
+
+
+def _price_of_empty_slots(pairing: Pairing, context: Context) -> float | None:
+    slots = [[arm.empty_slots(task) for task in pairing.measure.tasks] for arm in (pairing.baseline, pairing.candidate)]
+    return _price(pairing, context, np.array(slots[0]), np.array(slots[1]))
+
+
+def _price(pairing: Pairing, context: Context, baseline: np.ndarray, candidate: np.ndarray) -> float | None:
+    """Of that many results of each task in each arm: at the arm's own costs, or else at the plan's price."""
+    tasks = pairing.measure.tasks
+    planned = context.run_cost_usd and context.run_cost_usd / sum(task.repetitions for task in tasks)
+
+    def prices(arm: Arm) -> list[float] | None:
+        own = [mean(costs) if (costs := known_costs(arm, task)) else None for task in tasks]
+        known = [price for price in own if price]
+        typical = mean(known) if known else planned
+        return [price or typical for price in own] if typical else None
+
+    total = 0.0
+    for arm, results in ((pairing.baseline, baseline), (pairing.candidate, candidate)):
+        if results.any():
+            if (each := prices(arm)) is None:
+                return None
+            total += math.fsum(results * each)
+    return total

@@ -1,0 +1,92 @@
+"""How much a task's score moves when nothing changes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from planner.method.common import Floats
+from planner.method.compare.parametric import priors_of
+from planner.method.compare.samples import Side
+from planner.method.measure import MeasuredTask
+
+Source: TypeAlias = Literal["repeated_runs", "published", "snapshot", "arms"]
+RawScores: TypeAlias = Mapping[str, Sequence[float] | Floats]
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Raw scores by task: the published runs of the plan's configuration, and the team's own repeats.
+
+    Each member of `repeats` pools runs of one unchanged thing. Differences between members are real, and ignored.
+    """
+
+    published: RawScores = field(default_factory=dict)
+    repeats: Sequence[RawScores] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Each task's variance on the plan's scale, with its degrees of freedom: 0 where nothing is known."""
+
+    source: Source
+    variances: Floats
+    freedom: Floats
+    groups: Sequence[Sequence[Floats]] = ()  # per task, the sets of repeated values that the variance came from
+
+    @classmethod
+    def within(cls, source: Source, tasks: Sequence[MeasuredTask], repeats: Sequence[RawScores]) -> Self:
+        groups = [
+            [task.scale.apply(scores) for repeat in repeats if len(scores := repeat.get(task.name, ())) >= 2]
+            for task in tasks
+        ]
+        owner = [at for at, rows in enumerate(groups) for _ in rows]
+        if not owner:
+            return cls(source, np.zeros(len(tasks)), np.zeros(len(tasks)))
+        side = Side.of([row for rows in groups for row in rows])
+        freedom = np.bincount(owner, side.counts - 1, len(tasks))
+        return cls(source, np.bincount(owner, side.squares, len(tasks)) / np.maximum(freedom, 1), freedom, groups)
+
+    @classmethod
+    def of_snapshot(cls, tasks: Sequence[MeasuredTask]) -> Self:
+        """On the `rank` scale: the variance within a cell, averaged over every published configuration."""
+        return cls("snapshot", priors_of(tasks), np.full(len(tasks), np.inf))
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.freedom > 0
+
+    @property
+    def is_usable(self) -> bool:
+        """Runs that never varied do not show that there is no noise, only that it was not seen."""
+        return bool(self.known.mean() >= 0.5 and self.variances.any())
+
+    def completed(self) -> "Spread":
+        """A task with no repeats of its own borrows the mean variance of the others."""
+        known = self.known
+        variances = np.where(known, self.variances, self.variances[known].mean())
+        return Spread(self.source, variances, np.where(known, self.freedom, 1.0), self.groups)
+
+
+@dataclass(frozen=True)
+class FlakyTask:
+    """A task whose score moved between repeats. `share_of_noise` is its part of the variance of the plan's score."""
+
+    task: str
+    share_of_noise: float
+    largest_swing: float  # between two raw scores of one unchanged thing
+    results: int
+
+
+def flaky_tasks(tasks: Sequence[MeasuredTask], repeats: Sequence[RawScores], spread: Spread) -> tuple[FlakyTask, ...]:
+    """The noisiest first."""
+    parts = np.array([task.weight**2 / task.repetitions for task in tasks]) * spread.variances
+    total = parts.sum()
+    flaky = []
+    for at in np.flatnonzero(parts):
+        name = tasks[at].name
+        rows = [scores for repeat in repeats if len(scores := repeat.get(name, ())) >= 2]
+        swing = max(max(row) - min(row) for row in rows)
+        flaky.append(FlakyTask(name, float(parts[at] / total), float(swing), sum(map(len, rows))))
+    return tuple(sorted(flaky, key=lambda task: (-task.share_of_noise, task.task)))

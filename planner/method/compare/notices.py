@@ -1,0 +1,72 @@
+"""The warnings that follow from the two arms alone."""
+
+from collections.abc import Iterator
+
+from evalsvc.refusal import listing
+from planner.method.common import Notice
+from planner.method.compare import wording
+from planner.method.compare.arms import Arm, Pairing
+from planner.method.compare.broken import Broken, BrokenInArm
+from planner.method.compare.rounds import Look
+from planner.method.compare.score import ScoreVerdict
+from planner.method.measure import MeasuredTask, is_saturated
+
+
+def notices(pairing: Pairing, score: ScoreVerdict, broken: Broken | None, look: Look | None) -> Iterator[Notice]:
+    baseline, candidate = pairing.baseline, pairing.candidate
+    if baseline.configuration != candidate.configuration:
+        yield Notice(
+            "different_configurations",
+            f"The baseline ran {baseline.configuration or 'an unnamed configuration'} and the candidate "
+            f"{candidate.configuration or 'an unnamed one'}, so the verdict covers that change too. "
+            "To judge another change alone, run both arms with one configuration.",
+        )
+    if pairing.measure.scale != "rank" and is_saturated(raw_mean := pairing.baseline_raw_mean):
+        yield Notice(
+            "saturated_baseline",
+            f"The baseline's mean raw score is {wording.percent(raw_mean)}, so these tasks leave a change little room "
+            "to show. Freeze a plan with the information method, whose scale still tells such scores apart.",
+        )
+    for side, arm in (("baseline", baseline), ("candidate", candidate)):
+        if repeated := [task.name for task in pairing.tasks if _repeats_a_result(arm, task)]:
+            yield Notice(
+                "cached_repetitions",
+                f"In the {side}, results repeat both score and cost exactly, as a cache would make them: "
+                f"{listing(repeated)}. Copies overstate the evidence, so turn the cache off and run again.",
+            )
+    if broken and (broken.candidate_has_more or broken.worse):
+        yield Notice(
+            "more_broken_tests",
+            f"The candidate breaks more tests that used to pass: {_breakage(broken.candidate)} against "
+            f"{_breakage(broken.baseline)} for the baseline. The score does not count them, so look at those results.",
+        )
+    if pairing.left_out:
+        yield Notice(
+            "tasks_left_out",
+            f"Left out for a missing result, with the other weights scaled up: "
+            f"{listing(task.name for task in pairing.left_out)}. Fill the runs to compare the whole plan.",
+        )
+    if score.fills and not score.fills.agree:
+        yield Notice(
+            "missing_results_matter",
+            f"The score's finding is {score.fills.left_out} without the incomplete tasks, "
+            f"{score.fills.against_candidate} if every missing result goes against the candidate, and "
+            f"{score.fills.for_candidate} if every one goes its way. It stays unresolved until the runs are filled.",
+        )
+    if look and candidate.runs > baseline.runs:
+        yield Notice(
+            "baseline_behind",
+            f"The candidate has {candidate.runs} runs and the baseline {baseline.runs}. A look counts the runs that "
+            f"both arms have, so this is look {look.number}. Add baseline runs to reach a later one.",
+        )
+
+
+def _repeats_a_result(arm: Arm, task: MeasuredTask) -> bool:
+    priced = [(result.score, result.cost_usd) for result in arm.of(task) if result.cost_usd]
+    return len(set(priced)) < len(priced)
+
+
+def _breakage(arm: BrokenInArm | None) -> str:
+    if arm is None:
+        return "none reported"
+    return f"{round(arm.tests_per_run, 1):g} a run (in {arm.results_breaking} of {arm.results_reporting} results)"

@@ -1,0 +1,166 @@
+"""What a plan can see, said before money is spent. The effect is a shift of every task's score on the plan's scale."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Literal
+
+from evalsvc.limits import Limits
+from evalsvc.refusal import Refusal
+from planner.method.common import Notice
+from planner.method.compare.arms import mean
+from planner.method.compare.findings import FEWEST_VARYING_TASKS
+from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, flaky_tasks
+from planner.method.compare.reach import can_be_significant
+from planner.method.compare.samples import Side
+from planner.method.compare.sensitivity import Curve, Sensitivity, fewest_runs
+from planner.method.compare.simulation import SimulatedCurve, simulated_curve
+from planner.method.compare.wording import counted, dollars, points
+from planner.method.measure import Measure, Rules, TestName, is_saturated
+from planner.method.trials import Cell
+
+DEFAULT_LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class Power:
+    """`power` and `least_detectable_effect` are for one run per arm. `reason` says why a figure is None or power 0."""
+
+    effect: float
+    test: TestName
+    summary: str
+    power: float | None = None
+    least_detectable_effect: float | None = None
+    runs: int | None = None  # per arm, for 80% power
+    cost_usd: float | None = None  # of those runs, in both arms
+    candidate_cost_usd: float | None = None  # of the candidate's alone, once the baseline has as many
+    variance_source: Source | None = None
+    method: Literal["simulation", "formula"] | None = None
+    reason: str | None = None
+    flaky_tasks: tuple[FlakyTask, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+
+
+def plan_power(
+    measure: Measure,
+    rules: Rules,
+    noise: Noise,
+    *,
+    effect: float,
+    run_cost_usd: float | None,
+    simulate: bool,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Power:
+    if not 0 < effect <= 1:
+        raise Refusal.malformed(
+            "invalid_effect",
+            f"The effect is a fraction above 0 and at most 1, such as 0.05 for 5 points, not {effect}.",
+        )
+    measure = replace(measure, tasks=tuple(sorted(measure.tasks, key=lambda task: task.name)))
+    cells = _cells(measure, noise) if rules.test == "transferred" else {}
+    obstacle = can_be_significant(measure, rules, cells)
+    own = Spread.within("repeated_runs", measure.tasks, noise.repeats)
+    spread = next((spread for spread in _spreads(measure, rules, noise, own) if spread.is_usable), None)
+    if spread is None:
+        return _unknown(measure, rules, noise, effect, obstacle)
+
+    sensitivity = Sensitivity(measure, rules, spread, cells, limits)
+    curve_at: Callable[[int], Curve | None] = sensitivity.curve
+    runs = sensitivity.runs_for(effect)
+    if simulate and rules.test == "exact":
+        curve_at = cache(partial(simulated_curve, sensitivity))
+        # Simulation can only correct the closed form at small sizes, where the noise is far from normal.
+        runs = fewest_runs(curve_at, effect, range(1, min(sensitivity.most_runs, 2 * (runs or 50)) + 1))
+    one_run = curve_at(1)
+    least = one_run.least_effect() if one_run else None
+    price = runs * run_cost_usd if runs and run_cost_usd else None
+    out_of_reach = None if runs else f"No number of runs up to {sensitivity.most_runs} per arm reaches 80% power."
+    answer = Power(
+        effect=effect,
+        test=rules.test,
+        summary="",
+        power=one_run.power(effect) if one_run else 0.0,
+        least_detectable_effect=least,
+        runs=runs,
+        cost_usd=2 * price if price else None,
+        candidate_cost_usd=price,
+        variance_source=spread.source,
+        method="simulation" if isinstance(one_run, SimulatedCurve) else "formula",
+        reason=obstacle or out_of_reach,
+        flaky_tasks=flaky_tasks(measure.tasks, noise.repeats, own),
+        warnings=tuple(_caveats(measure, noise, spread)),
+    )
+    return replace(answer, summary=_sentence(answer, rules, sensitivity.most_runs))
+
+
+def _spreads(measure: Measure, rules: Rules, noise: Noise, own: Spread) -> Iterator[Spread]:
+    """In order of preference."""
+    yield own
+    if rules.test != "moderated":
+        yield Spread.within("published", measure.tasks, [noise.published])
+    if measure.scale == "rank":
+        yield Spread.of_snapshot(measure.tasks)
+
+
+def _cells(measure: Measure, noise: Noise) -> dict[str, Cell]:
+    names = [task.name for task in measure.tasks if len(noise.published.get(task.name, ())) >= 2]
+    if not names:
+        return {}
+    side = Side.of([list(noise.published[name]) for name in names])
+    figures = zip(names, side.counts.tolist(), side.means.tolist(), side.squares.tolist(), strict=True)
+    return {name: Cell(runs, average, squares / (runs - 1), None) for name, runs, average, squares in figures}
+
+
+def _unknown(measure: Measure, rules: Rules, noise: Noise, effect: float, obstacle: str | None) -> Power:
+    repeated = Spread.within("published", measure.tasks, [noise.published, *noise.repeats])
+    if repeated.known.mean() >= 0.5 and not repeated.variances.any():
+        reason = (
+            "The repeated results of these tasks never differ, which gives no measure of their noise. "
+            "Choose tasks with room to move, as the information method does."
+        )
+    else:
+        reason = "Too few of these tasks have repeated results, published or your own. Measure a baseline of two runs."
+    summary = f"What this plan can see is unknown. {reason}"
+    if obstacle:
+        return Power(effect, rules.test, f"{obstacle} {reason}", power=0.0, reason=f"{obstacle} {reason}")
+    return Power(effect, rules.test, summary, reason=reason)
+
+
+def _caveats(measure: Measure, noise: Noise, spread: Spread) -> Iterator[Notice]:
+    if borrowed := int((~spread.known).sum()):
+        yield Notice(
+            "variance_borrowed",
+            f"The mean variance of the other tasks stands in for {counted(borrowed, 'task')} without repeated "
+            "results. A baseline of two runs would measure it.",
+        )
+    repeats = noise.repeats if spread.source == "repeated_runs" else [noise.published]
+    means = [mean(list(scores)) for rows in repeats for t in measure.tasks if len(scores := rows.get(t.name, ()))]
+    varying = int((spread.variances > 0).sum())
+    if measure.scale != "rank" and means and is_saturated(mean(means)):
+        why = "these tasks are saturated"
+    elif varying < min(FEWEST_VARYING_TASKS, math.ceil(len(measure.tasks) / 2)):
+        why = f"only {varying} of {counted(len(measure.tasks), 'task')} varied between repeats"
+    else:
+        return
+    yield Notice(
+        "power_overstated",
+        f"These figures are optimistic: {why}, so a real change would not move every task alike. "
+        "Choose tasks with room to move, as the information method does.",
+    )
+
+
+def _sentence(power: Power, rules: Rules, most_runs: int) -> str:
+    one_run = "One run" if rules.rounds == 1 else "The first round"
+    least = power.least_detectable_effect
+    if least is None or least > 1:
+        text = f"{one_run} cannot be relied on to see a change of any size"
+    else:
+        text = f"{one_run} sees a change of {points(max(least, 0.001))} four times in five"
+    text += f"; seeing {points(power.effect)} "
+    if power.runs is None:
+        text += f"takes more than the {counted(most_runs, 'run')} per arm that this plan allows."
+    else:
+        price = f" and {dollars(power.cost_usd)} for both arms" if power.cost_usd else ""
+        text += f"takes {counted(power.runs, 'run')} per arm{price}."
+    return " ".join([text, *(notice.detail for notice in power.warnings if notice.code == "power_overstated")])

@@ -1,0 +1,122 @@
+"""The score's side of a verdict: every test that applies, and the finding of the one that decides."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from evalsvc.refusal import listing
+from planner.method.compare.arms import Pairing
+from planner.method.compare.exact import exact_test
+from planner.method.compare.findings import BlindSpot, ScoreFinding, blind_spot, score_finding, suspects_loss
+from planner.method.compare.parametric import moderated_test, observed_test, priors_of, slopes_of, transferred_test
+from planner.method.compare.reach import usable_cells, wrong_scale
+from planner.method.compare.samples import Evidence, Level, Samples
+from planner.method.measure import Rules, TestName
+
+
+@dataclass(frozen=True)
+class Fills:
+    """The finding with the tasks that have empty slots left out, and with those slots filled each way."""
+
+    left_out: ScoreFinding
+    against_candidate: ScoreFinding
+    for_candidate: ScoreFinding
+
+    @property
+    def agree(self) -> bool:
+        return self.left_out == self.against_candidate == self.for_candidate
+
+
+@dataclass(frozen=True)
+class ScoreVerdict:
+    finding: ScoreFinding
+    suspected_loss: bool
+    baseline: float
+    candidate: float
+    difference: float
+    test: TestName
+    tests: dict[TestName, Evidence | None]
+    unavailable: dict[TestName, str]  # why a test is None
+    alpha: float
+    margin: float
+    varying_tasks: int
+    blind_spot: BlindSpot | None
+    fills: Fills | None
+    baseline_predicted_full_score: float | None
+    candidate_predicted_full_score: float | None
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self.tests[self.test]
+
+    @property
+    def hangs_on_empty_slots(self) -> bool:
+        return self.fills is not None and not self.fills.agree
+
+
+def judge_score(pairing: Pairing, samples: Samples, rules: Rules, level: Level) -> ScoreVerdict:
+    answers = {name: _run_test(name, pairing, samples, level) for name in get_args(TestName)}
+    tests = {name: answer if isinstance(answer, Evidence) else None for name, answer in answers.items()}
+    blind = blind_spot(samples, pairing.measure.scale, pairing.baseline_raw_mean, rules.margin)
+    finding = score_finding(tests[rules.test], samples.difference, rules.margin, blind, level)
+    fills = None
+    if pairing.left_out:
+        fills = Fills(finding, *(_finding_when_filled(pairing, rules, level, fill) for fill in (0.0, 1.0)))
+        finding = finding if fills.agree else "unresolved"
+    baseline, candidate = (float(samples.weights @ side.means) for side in (samples.baseline, samples.candidate))
+    shrinkage = pairing.measure.shrinkage
+    return ScoreVerdict(
+        finding=finding,
+        suspected_loss=suspects_loss(finding, tests[rules.test], samples.difference, rules.margin),
+        baseline=baseline,
+        candidate=candidate,
+        difference=samples.difference,
+        test=rules.test,
+        tests=tests,
+        unavailable={name: answer for name, answer in answers.items() if isinstance(answer, str)},
+        alpha=level.alpha,
+        margin=rules.margin,
+        varying_tasks=samples.varying_tasks,
+        blind_spot=blind,
+        fills=fills,
+        baseline_predicted_full_score=shrinkage.predict(baseline) if shrinkage else None,
+        candidate_predicted_full_score=shrinkage.predict(candidate) if shrinkage else None,
+    )
+
+
+def _finding_when_filled(pairing: Pairing, rules: Rules, level: Level, candidate_fill: float) -> ScoreFinding:
+    filled = pairing.filled(1 - candidate_fill, candidate_fill)
+    samples = filled.samples()
+    answer = _run_test(rules.test, filled, samples, level)
+    blind = blind_spot(samples, filled.measure.scale, filled.baseline_raw_mean, rules.margin)
+    evidence = answer if isinstance(answer, Evidence) else None
+    return score_finding(evidence, samples.difference, rules.margin, blind, level)
+
+
+def _run_test(name: TestName, pairing: Pairing, samples: Samples, level: Level) -> Evidence | str:
+    """The evidence, or why there is none."""
+    if reason := wrong_scale(name, pairing.measure.scale):
+        return reason
+    match name:
+        case "exact":
+            return exact_test(samples, level)
+        case "transferred":
+            return _transferred(pairing, samples, level)
+        case "observed":
+            if min(samples.baseline.counts.min(), samples.candidate.counts.min()) < 2:
+                return "The observed test needs two results of every task in each arm."
+            return observed_test(samples, level) or "The observed test has no variance: no task varies within an arm."
+        case "moderated":
+            evidence = moderated_test(samples, priors_of(pairing.tasks), level)
+            return evidence or "The moderated test has no variance: neither the published runs nor the arms vary."
+
+
+def _transferred(pairing: Pairing, samples: Samples, level: Level) -> Evidence | str:
+    cells = []
+    for side, arm in (("baseline", pairing.baseline), ("candidate", pairing.candidate)):
+        usable = usable_cells(pairing.tasks, arm.published)
+        if lacking := [task.name for task in pairing.tasks if task.name not in usable]:
+            which = f"there are fewer for {listing(lacking)}" if usable else "it has none"
+            return f"The transferred test needs two published runs a task under the {side}'s configuration; {which}."
+        cells.append(list(usable.values()))
+    evidence = transferred_test(samples, slopes_of(pairing.tasks), cells[0], cells[1], level)
+    return evidence or "The transferred test has no variance: the published runs of these tasks never vary."

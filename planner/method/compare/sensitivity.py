@@ -1,0 +1,115 @@
+"""Power in closed form: the chance that a test sees a shift of the plan's score, for any number of runs per arm."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from evalsvc.limits import Limits
+from planner.method.compare.noise import Spread
+from planner.method.compare.parametric import PRIOR_RUNS, priors_of, satterthwaite, slopes_of
+from planner.method.compare.reach import Published, can_be_significant, usable_cells
+from planner.method.compare.rounds import level_after
+from planner.method.measure import Measure, MeasuredTask, Rules
+
+TARGET_POWER = 0.8
+
+
+class Curve(Protocol):
+    """Power against the size of the shift, at one number of runs."""
+
+    def power(self, effect: float) -> float: ...
+
+    def least_effect(self) -> float | None: ...
+
+
+@dataclass(frozen=True)
+class StudentCurve:
+    """The test fires when the difference, give or take `error`, passes `√(floor + growth · effect²)`."""
+
+    error: float
+    freedom: float
+    floor: float
+    growth: float = 0.0
+
+    def power(self, effect: float) -> float:
+        threshold = math.sqrt(self.floor + self.growth * effect**2)
+        return float(stdtr(self.freedom, (effect - threshold) / self.error))
+
+    def least_effect(self) -> float | None:
+        if self.growth >= 1:
+            return None
+        slack = float(stdtrit(self.freedom, TARGET_POWER)) * self.error
+        return (slack + math.sqrt(self.floor * (1 - self.growth) + self.growth * slack**2)) / (1 - self.growth)
+
+
+def published_spread(tasks: Sequence[MeasuredTask], published: Published) -> Spread:
+    """From summaries of cells, which is enough on a linear scale."""
+    usable = usable_cells(tasks, published)
+    cells = [usable.get(task.name) for task in tasks]
+    variances = slopes_of(tasks) ** 2 * np.array([cell.variance if cell else 0.0 for cell in cells])
+    return Spread("published", variances, np.array([cell.runs - 1.0 if cell else 0.0 for cell in cells]))
+
+
+class Sensitivity:
+    """A plan's test against a known noise. `spread` follows the order of the measure's tasks."""
+
+    def __init__(self, measure: Measure, rules: Rules, spread: Spread, published: Published, limits: Limits) -> None:
+        self.measure, self.rules, self.published = measure, rules, published
+        self.spread = spread.completed()
+        self.weights = np.array([task.weight for task in measure.tasks])
+        self.weights /= self.weights.sum()
+        self.repetitions = np.array([task.repetitions for task in measure.tasks])
+        self.most_runs = max(1, min(limits.arm_runs, limits.arm_results // int(self.repetitions.sum())))
+        if rules.rounds > 1:
+            self.most_runs = min(self.most_runs, rules.rounds)
+
+    def curve(self, runs: int) -> Curve | None:
+        """None when the test cannot be significant."""
+        if can_be_significant(self.measure, self.rules, self.published, runs=runs):
+            return None
+        results = runs * self.repetitions
+        per_variance = 2 * self.weights**2 / results
+        terms = per_variance * self.spread.variances
+        variance = float(terms.sum())
+        if variance == 0:
+            return None
+        error = math.sqrt(variance)
+
+        def critical(freedom: float) -> float:
+            return float(stdtrit(freedom, level_after(self.rules, runs).alpha / 2)) ** 2
+
+        match self.rules.test:
+            case "transferred":
+                assumed = published_spread(self.measure.tasks, self.published)
+                assumed_terms = per_variance * assumed.variances
+                floor = critical(satterthwaite(assumed_terms, 2 * assumed.freedom)) * float(assumed_terms.sum())
+                return StudentCurve(error, satterthwaite(terms, self.spread.freedom), floor)
+            case "moderated":
+                # The shift itself counts as variance here, so the threshold grows with it.
+                blend = critical(math.inf) * per_variance / (PRIOR_RUNS + 2 * results - 1)
+                squares = PRIOR_RUNS * priors_of(self.measure.tasks) + (2 * results - 1) * self.spread.variances
+                return StudentCurve(error, math.inf, float(blend @ squares), float(blend @ results) / 2)
+            case "observed":
+                freedom = satterthwaite(terms, 2 * results - 2)
+            case "exact":
+                # Like a t test that spends one degree of freedom on the shift; uneven weights leave it fewer.
+                freedom = max(1.0, satterthwaite(per_variance, 2 * results - 1) - 1)
+        return StudentCurve(error, freedom, critical(freedom) * variance)
+
+    def runs_for(self, effect: float) -> int | None:
+        """The fewest runs per arm with 80% power, or None if an arm cannot hold as many."""
+        return fewest_runs(self.curve, effect, range(1, self.most_runs + 1))
+
+
+def fewest_runs(curve_at: Callable[[int], Curve | None], effect: float, choices: range) -> int | None:
+    def is_enough(runs: int) -> bool:
+        curve = curve_at(runs)
+        return curve is not None and curve.power(effect) >= TARGET_POWER
+
+    at = bisect_left(choices, True, key=is_enough)
+    return choices[at] if at < len(choices) else None
