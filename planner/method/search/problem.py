@@ -72,19 +72,22 @@ class Problem:
 
     @cached_property
     def terms(self) -> Floats:
-        """What each option of each task adds to the five sums: option × task × sum."""
-        return self._terms(self.repetitions[:, None])
+        """What each option of each task adds to the five sums: task × option × sum."""
+        return np.stack([self._terms(repetitions) for repetitions in self.repetitions], axis=1)
 
     @cached_property
     def cheapest_plan(self) -> Integers:
-        order = np.lexsort((self.price, ~self.required))
-        plan = np.zeros(len(order), np.int64)
-        plan[order[: max(self.min_tasks, int(self.required.sum()))]] = LEAST_REPETITIONS
-        return plan
+        return LEAST_REPETITIONS * self.lightest(self.price).astype(np.int64)
 
     @cached_property
     def spendable(self) -> float:
         return min(self.budget, self.max_repetitions * math.fsum(self.price)) + TOLERANCE
+
+    def lightest(self, amounts: Floats) -> Flags:
+        """The task set that meets `required` and `min_tasks` with the least total of a positive amount."""
+        chosen = self.required.copy()
+        chosen[np.lexsort((amounts, ~self.required))[: self.min_tasks]] = True
+        return chosen
 
     def sums(self, plan: Integers) -> Floats:
         return np.array([math.fsum(column) for column in self._terms(plan)[plan > 0].T])
