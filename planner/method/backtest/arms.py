@@ -1,0 +1,92 @@
+"""Replays a held-out configuration's published runs as the arms of many comparisons at once."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from planner.method.common import Floats, Integers
+from planner.method.trials import Cell, Trials
+
+ROUNDING = 1e-12  # what subtracting sums can leave of a variance of 0
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One configuration's runs, with a place for every task of the snapshot. Without prices, tasks cost the same."""
+
+    index: int
+    full_score: float
+    cells: dict[str, Cell]
+    runs: Integers
+    scores: Floats  # task after task
+
+    @classmethod
+    def of(cls, trials: Trials, configuration: int) -> Self:
+        cells = {task.name: cell for task in trials.tasks if (cell := task.cell(configuration))}
+        if all(cell.mean_cost is None for cell in cells.values()):
+            cells = {task: replace(cell, mean_cost=1.0) for task, cell in cells.items()}
+        scores = [task.score[task.runs_of(configuration)] for task in trials.tasks]
+        return cls(
+            configuration,
+            float(trials.full_scores[configuration]),
+            cells,
+            np.array([len(runs) for runs in scores]),
+            np.concatenate(scores),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Arms:
+    """Raw scores by simulation, task and repetition, and the variance of each cell's runs that neither arm took."""
+
+    baseline: Floats
+    candidate: Floats
+    baseline_variance: Floats
+    candidate_variance: Floats
+    baseline_spare_runs: Integers  # by task
+    candidate_spare_runs: Integers
+
+    @classmethod
+    def draw(
+        cls, baseline: HeldOut, candidate: HeldOut, repetitions: int, simulations: int, rng: np.random.Generator
+    ) -> Self:
+        """A configuration that is compared with itself gives each arm different runs."""
+        if baseline is candidate:
+            runs, variance, spare = _draw_runs(baseline, 2 * repetitions, simulations, rng)
+            return cls(runs[..., :repetitions], runs[..., repetitions:], variance, variance, spare, spare)
+        first, second = (_draw_runs(arm, repetitions, simulations, rng) for arm in (baseline, candidate))
+        return cls(first[0], second[0], first[1], second[1], first[2], second[2])
+
+    def part(self, simulations: slice, tasks: Integers) -> "Arms":
+        return Arms(
+            self.baseline[simulations, tasks],
+            self.candidate[simulations, tasks],
+            self.baseline_variance[simulations, tasks],
+            self.candidate_variance[simulations, tasks],
+            self.baseline_spare_runs[tasks],
+            self.candidate_spare_runs[tasks],
+        )
+
+
+def _draw_runs(
+    held_out: HeldOut, count: int, simulations: int, rng: np.random.Generator
+) -> tuple[Floats, Floats, Integers]:
+    """`count` different runs of each cell, the sample variance of the rest, and their number.
+
+    The figures for a cell that is too small mean nothing; no plan takes such a task.
+    """
+    scores, runs = held_out.scores, held_out.runs
+    picks = np.empty((simulations, len(runs), count), np.int64)
+    for drawn in range(count):
+        pick = rng.integers(np.maximum(runs - drawn, 1), size=picks.shape[:2])
+        for taken in np.sort(picks[..., :drawn]).transpose(2, 0, 1):
+            pick += pick >= taken
+        picks[..., drawn] = pick
+    values = np.append(scores, 0.0).take((runs.cumsum() - runs)[:, None] + picks, mode="clip")
+
+    cell, spare = np.arange(len(runs)).repeat(runs), runs - count
+    total = np.bincount(cell, scores, len(runs)) - values.sum(axis=2)
+    squares = np.bincount(cell, scores**2, len(runs)) - (values**2).sum(axis=2)
+    variance = (squares - total**2 / np.maximum(spare, 1)) / np.maximum(spare - 1, 1)
+    return values, np.where(variance > ROUNDING, variance, 0.0), spare

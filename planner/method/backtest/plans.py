@@ -1,0 +1,53 @@
+"""The plans that a fold's ranking would buy for a held-out configuration, by the product's own scan."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evalsvc.refusal import Refusal
+from planner.method.backtest.folds import Fold
+from planner.method.backtest.request import Method
+from planner.method.measure import Measure, equal_measure
+from planner.method.ranking import RankedTask
+from planner.method.scales import measure_of
+from planner.method.scan import MethodName, Walk, scan
+from planner.method.trials import Cell
+
+
+class Buyer:
+    def __init__(self, fold: Fold) -> None:
+        self.fold = fold
+        self._tasks = {task.name: task for task in fold.training.tasks}
+        # Chance asks nothing of a task's fit.
+        self._any_task = [replace(record, unranked=None, calibrated_problem=None) for record in fold.ranking]
+
+    def plans(
+        self,
+        method: Method,
+        cells: Mapping[str, Cell],
+        budgets: Sequence[float],
+        repetitions: int,
+        random_plans: int,
+        rng: np.random.Generator,
+    ) -> Iterator[list[Measure]]:
+        """For each budget, a ranked method's plan, or several random ones; none where it buys nothing."""
+        fold = self.fold
+        if method == "random":
+            shuffles = (rng.permutation(len(self._any_task)).tolist() for _ in range(random_plans))
+            orders = [[self._any_task[at] for at in shuffle] for shuffle in shuffles]
+            for budget in budgets:
+                walks = (self._walk(order, "correlation", cells, budget, repetitions) for order in orders)
+                yield [equal_measure(dict.fromkeys(walk.prices, repetitions)) for walk in walks if walk]
+        else:
+            for budget in budgets:
+                walk = self._walk(fold.ranking, method, cells, budget, repetitions)
+                yield [measure_of(walk, self._tasks, fold.training.full_scores, min_runs=fold.min_runs)] if walk else []
+
+    def _walk(
+        self, order: Sequence[RankedTask], method: MethodName, cells: Mapping[str, Cell], budget: float, times: int
+    ) -> Walk | None:
+        try:
+            return scan(order, cells, min_runs=self.fold.min_runs, method=method, budget_usd=budget, repetitions=times)
+        except Refusal:
+            return None

@@ -1,0 +1,45 @@
+"""What a backtest reports. Scores and rates are fractions."""
+
+from dataclasses import dataclass
+
+from planner.method.common import Notice
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`interval` covers 95% of the resamples of the models; None when too few models contribute."""
+
+    value: float
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One method, budget and test. A figure that could not be measured is None, and the notes say why."""
+
+    method: str
+    budget_share: float
+    test: str
+    default_test: bool
+    repetitions: int
+    configurations: int  # those for which the budget bought a plan
+    tasks: float | None  # in the mean plan
+    error: Estimate | None
+    false_positives: Estimate | None
+    power: Estimate | None
+    power_at_true_level: Estimate | None
+    false_no_worse: Estimate | None
+    difference_ratio: Estimate | None  # estimated ÷ true
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backtest:
+    models: int
+    configurations: int
+    pairs: int  # of adjacent efforts
+    pairs_beyond_margin: int
+    margin: float
+    min_runs: int
+    simulations: int  # for each configuration, and each pair in each direction
+    rows: tuple[Row, ...]
+    notes: tuple[Notice, ...] = ()
