@@ -40,6 +40,7 @@ class Backtest:
     pairs_beyond_margin: int
     margin: float
     min_runs: int
+    random_pass_or_fail: bool  # random tasks got no partial credit, since the full score gives none
     simulations: int  # for each configuration, and each pair in each direction
     rows: tuple[Row, ...]
     notes: tuple[Notice, ...] = ()

@@ -49,13 +49,14 @@ def run_backtest(
         seed=seed,
     )
 
-    done = 0
+    done = pass_or_fail_folds = 0
 
     def keep_alive(_: float = 0.0) -> None:
         progress(done / scenario_count)
 
     for model, (configurations, adjacent) in enumerate(zip(models, pairs, strict=True)):
         buyer = Buyer(fit_fold(trials, configurations, seed=seed, progress=keep_alive))
+        pass_or_fail_folds += buyer.fold.pass_or_fail
         held_out = {index: HeldOut.of(trials, index) for index in configurations}
         scenarios = [(index, index) for index in configurations] + adjacent + [pair[::-1] for pair in adjacent]
         for baseline, candidate in scenarios:
@@ -79,6 +80,7 @@ def run_backtest(
         pairs_beyond_margin=sum(1 for gap in gaps if gap > MARGIN + TOLERANCE),
         margin=MARGIN,
         min_runs=min_runs,
+        random_pass_or_fail=2 * pass_or_fail_folds >= len(models),
         simulations=simulation.effort.simulations,
         rows=rows,
     )

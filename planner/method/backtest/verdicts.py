@@ -1,12 +1,11 @@
 """The tests of a comparison, for many simulated comparisons at once.
 
-Comparing one at a time would take hours. The test suite holds these equal to the product's own, which differ
-only in dealing more often.
+A backtest makes over a million, too many to judge one by one. The test suite holds these equal to the
+product's own, which differ only in dealing more often.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +13,13 @@ from scipy.special import betaincinv, ndtr, ndtri, stdtr, stdtrit
 
 from planner.method.backtest.arms import Arms
 from planner.method.common import ALPHA, TOLERANCE, Floats
-from planner.method.measure import SATURATION_LIMITS, LinearScale, Measure, RankScale, TestName
+from planner.method.compare.exact import tail_size
+from planner.method.compare.findings import FEWEST_VARYING_TASKS
+from planner.method.compare.parametric import PRIOR_RUNS, priors_of, slopes_of
+from planner.method.compare.samples import TIE
+from planner.method.measure import Measure, TestName, is_saturated
 
 DEALS = 4_096  # all of them up to 12 tasks; beyond that, a p-value near 0.05 is good to about 0.005
-TIE = 1e-12
-NO_VARIANCE = 1e-24
-MIN_VARYING_TASKS = 5
 
 Flags = NDArray[np.bool_]
 
@@ -67,14 +67,14 @@ class Comparisons:
     def reassures(self, test: TestName, p_values: Floats, margin: float) -> Flags:
         """Whether the score's finding is `better` or `no_worse`."""
         better = (p_values <= ALPHA) & (self.difference > 0)
-        return better | (self._rules_out_loss(test, margin) & self._could_see_loss(margin))
+        return better | (self._rules_out_loss(test, margin - TOLERANCE) & self._could_see_loss(margin))
 
     def _rules_out_loss(self, test: TestName, margin: float) -> Flags:
         if test == "exact":
             deals = _deals(len(self.weights))[:, 1:]
             # A deal's pivot is the weighted mean difference of the tasks that it swaps.
-            beyond = np.count_nonzero((self.weights * (self.task_differences + margin)) @ deals <= TIE, axis=1)
-            return beyond < int((deals.shape[1] + 1) * ALPHA)
+            beyond = np.count_nonzero((self.weights * (self.task_differences + margin)) @ deals <= 0, axis=1)
+            return beyond < tail_size(deals.shape[1] + 1, ALPHA)
         error, freedom = self._standard_error(test)
         critical = ndtri(1 - ALPHA) if freedom is None else stdtrit(freedom, 1 - ALPHA)
         return self.difference - critical * error > -margin
@@ -82,25 +82,23 @@ class Comparisons:
     def _could_see_loss(self, margin: float) -> Flags:
         both = np.concatenate((self.baseline, self.candidate), axis=2)
         varying, tasks = np.count_nonzero(np.ptp(both, axis=2) > TIE, axis=1), len(self.weights)
-        counts = np.arange(min(MIN_VARYING_TASKS, tasks))
+        counts = np.arange(min(FEWEST_VARYING_TASKS, tasks))
         waived = counts[betaincinv(counts + 1, tasks - counts, 1 - ALPHA) < margin]
-        could = (varying >= MIN_VARYING_TASKS) | np.isin(varying, waived)
+        could = (varying >= FEWEST_VARYING_TASKS) | np.isin(varying, waived)
         if self.measure.scale == "calibrated":
-            raw, (low, high) = self.arms.baseline.mean(axis=(1, 2)), SATURATION_LIMITS
-            could &= (raw >= low - TOLERANCE) & (raw <= high + TOLERANCE)
+            could &= [not is_saturated(raw) for raw in self.arms.baseline.mean(axis=(1, 2)).tolist()]
         return could
 
     def _standard_error(self, test: TestName) -> tuple[Floats, Floats | None]:
         """With its degrees of freedom, or None for a normal test. NaN where there is no variance."""
         arms, tasks, repetitions = self.arms, self.measure.tasks, self.baseline.shape[2]
         if test == "moderated":
-            scales = [cast(RankScale, task.scale) for task in tasks]
-            prior = np.array([scale.within_variance / scale.b**2 for scale in scales])
+            own = 2 * repetitions - 1
             seen = np.concatenate((self.baseline, self.candidate), axis=2).var(axis=2, ddof=1)
-            moderated = (2 * prior + (2 * repetitions - 1) * seen) / (2 * repetitions + 1)
+            moderated = (PRIOR_RUNS * priors_of(tasks) + own * seen) / (PRIOR_RUNS + own)
             return np.sqrt(_or_nan(moderated @ self.weights**2 * 2 / repetitions)), None
         if test == "transferred":
-            factor = (self.weights * [cast(LinearScale, task.scale).slope for task in tasks]) ** 2
+            factor = (self.weights * slopes_of(tasks)) ** 2
             variances = np.hstack((arms.baseline_variance, arms.candidate_variance))
             freedom = np.concatenate((arms.baseline_spare_runs, arms.candidate_spare_runs)) - 1
         else:
@@ -113,7 +111,7 @@ class Comparisons:
 
 
 def _or_nan(variance: Floats) -> Floats:
-    return np.where(variance > NO_VARIANCE, variance, np.nan)
+    return np.where(variance > TIE**2, variance, np.nan)
 
 
 def _deals(tasks: int) -> Floats:
