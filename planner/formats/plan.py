@@ -25,3 +25,9 @@ class PlanDocument:
     excluded: tuple[str, ...] = ()
     # JSON: how the plan was made, by whom and when, and what it was warned of.
     provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def scope(self) -> str:
+        """What its results may be taken for, on one line."""
+        gaps = " ".join(self.not_covered.split())
+        return "Results apply to the chosen tasks only." + (f" Not covered: {gaps}" if gaps else "")

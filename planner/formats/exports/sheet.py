@@ -1,0 +1,45 @@
+"""The `csv` export: one task a row."""
+
+import io
+
+from defusedcsv import csv
+
+from planner.formats.plan import PlanDocument
+from planner.method.measure import LinearScale, RankScale
+
+
+def write(plan: PlanDocument) -> bytes:
+    # On every row, so that a sorted or filtered sheet still says what it is.
+    about = {
+        "scale": plan.measure.scale,
+        "plan": plan.name,
+        "version": plan.version,
+        "fingerprint": plan.measure.fingerprint(),
+        "scope": plan.scope,
+    }
+    rows = [
+        {
+            "task": task.name,
+            "repetitions": task.repetitions,
+            "weight": _number(task.weight),
+            "price_usd": _number(plan.prices.get(task.name)),
+            **_parameters(task.scale),
+            **about,
+        }
+        for task in plan.measure.tasks
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def _parameters(scale: LinearScale | RankScale) -> dict[str, float | None]:
+    names = ("intercept", "slope") if isinstance(scale, LinearScale) else ("a", "b", "within_variance")
+    return {name: _number(getattr(scale, name)) for name in names}
+
+
+def _number(value: float | None) -> float | None:
+    """One spelling for 3 and 3.0, and for 0.0 and −0.0."""
+    return None if value is None else float(value) + 0.0
