@@ -1,7 +1,8 @@
 """Upper bounds on `sign·D − z·t·√V` over a region of plans. docs/search.md proves each one.
 
-Where that excess cannot be positive, no plan in the region beats the detectability `z`. A bound comes from *weights*
-on the five sums: `(sign, −κ, −β, −λ, μ)`, with `λ, μ ≥ 0`. Any such weights give a valid bound; good ones give a tight one.
+Where that *excess* cannot be positive, no plan in the region beats the detectability `z`. A bound comes from *weights*
+on the five sums: `(sign, −κ, −β, −λ, μ)`, with `λ, μ ≥ 0`. All such weights give a valid bound, and good ones
+a tight one.
 """
 
 from collections.abc import Sequence
@@ -15,12 +16,11 @@ from numpy.typing import ArrayLike
 
 from planner.method.common import Floats
 from planner.method.search.pair import Flags
-from planner.method.search.problem import COST, COUNT, DOUBT, VARIANCE, Problem, critical_t
+from planner.method.search.problem import COST, COUNT, DOUBT, ROUNDING, VARIANCE, Problem, critical_t
 from planner.method.search.request import LEAST_REPETITIONS
 
 KNOTS = 4096
 TABLE_MARGIN = 2e-7  # five times what interpolation can overshoot; the rest absorbs rounding
-ROUNDING = 1e-12
 FIRST_SLAB_RATIO = 2.0
 MOST_FIRST_SLABS = 24
 
@@ -35,14 +35,30 @@ class Region:
     most: int
     weights: Floats  # the best known; the first is the sign
     ceiling: float = np.inf  # on the detectability of its plans that beat the best plan known
+    tuned_for: float = 0.0  # the `z` that the weights were found for
+    sag: float = 0.0  # the part of the ceiling that is owed to the slab's width
+    visits: int = 0  # enumerations left unfinished
+
+    @property
+    def edges(self) -> Floats:
+        return np.array([self.low, self.high])
 
     def slabs(self, count: int) -> list[Self]:
         edges = np.geomspace(self.low, self.high, count + 1).tolist()
         return [replace(self, low=low, high=high) for low, high in pairwise(edges)]
 
-    def ceiling_from(self, z: float, excess: float) -> float:
-        least_noise = t_table()[1][0] * np.sqrt(self.low)
-        return float(min(self.ceiling, z + excess / least_noise))
+    @property
+    def least_noise(self) -> float:
+        return float(t_table()[1][0] * np.sqrt(self.low))
+
+    def bounded(self, z: float, excess: float) -> Self:
+        return replace(self, ceiling=min(self.ceiling, z + float(excess) / self.least_noise))
+
+    def weighted(self, weights: Floats, z: float) -> Self:
+        variances = np.array([self.low, (self.low + self.high) / 2, self.high])
+        low, middle, high = _best_worth(weights[None], variances, z)[0][0]
+        sag = ((low + high) / 2 - middle) / self.least_noise
+        return replace(self, weights=weights, tuned_for=z, sag=sag, visits=0)
 
 
 def first_regions(problem: Problem) -> list[Region]:
@@ -86,13 +102,6 @@ def allowance(problem: Problem, weights: Floats, edges: Floats, z: float) -> tup
     rows, edge = np.arange(len(weights)), worth.argmax(axis=1)
     constant = worth[rows, edge] - weights[:, COST] * problem.spendable - weights[:, COUNT] * problem.min_tasks
     return constant, points[:, rows, edge].T
-
-
-def chord_loss(region: Region, z: float) -> float:
-    """How much of the region's bound is owed to its width: the sag of the curve that its edges stand in for."""
-    variances = np.array([region.low, (region.low + region.high) / 2, region.high])
-    low, middle, high = _best_worth(region.weights[None], variances, z)[0][0]
-    return float((low + high) / 2 - middle)
 
 
 def _best_worth(weights: Floats, variances: Floats, z: float) -> tuple[Floats, Floats]:

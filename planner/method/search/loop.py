@@ -3,15 +3,20 @@
 from dataclasses import dataclass, replace
 
 from planner.method.common import Integers, Progress, no_progress
-from planner.method.search.bounds import Region, chord_loss, first_regions
+from planner.method.search.bounds import Region, first_regions
 from planner.method.search.enumeration import enumerate_region
 from planner.method.search.problem import Problem
 from planner.method.search.tally import Tally
 from planner.method.search.weights import tighten
 
-PROBE_STATES = 1000
-SPLIT_INTO = 4
-LOSS = 0.25
+WIDE = 0.1  # the share of a region's gap that may be owed to its width
+STALE = 0.1  # the rise in the best plan, as a share of a region's gap, that calls for new weights
+SPLIT_INTO = 3
+MOST_REFINEMENTS = 300  # each takes as long as hundreds of other states, so they have a limit of their own
+
+# A region gets few states at first, since a better plan found elsewhere may prune it for nothing.
+FIRST_PATIENCE = 200
+PATIENCE_GROWTH = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +32,40 @@ def solve(problem: Problem, state_limit: int, progress: Progress = no_progress) 
     """The problem must be feasible."""
     tally = Tally(problem, state_limit, progress)
     tally.spend(1)
-    regions = tighten(first_regions(problem), tally)
-    for _ in range(5):
-        if not regions:
-            break
-        regions.sort(key=lambda r: -r.ceiling)
-        regions[:1] = _explore(regions[0], tally, PROBE_STATES)
-        wide = [r for r in regions if chord_loss(r, tally.target) > LOSS * (r.ceiling - tally.target) * 2 * r.low**0.5][
-            : tally.states_left
-        ]
-        if not wide:
-            break
-        tally.spend(len(wide))
-        regions = [r for r in regions if r not in wide] + tighten([s for r in wide for s in r.slabs(SPLIT_INTO)], tally)
-    regions.sort(key=lambda r: -r.ceiling)
-    regions = [rest for region in regions for rest in _explore(region, tally, state_limit)]
-    ceiling = max((r.ceiling for r in regions), default=0.0)
-    optimal = ceiling <= tally.target
-    return Solution(tally.plan, tally.detectability, optimal, tally.detectability if optimal else ceiling, tally.states)
+    regions = _still_open(tighten(first_regions(problem), tally), tally.target)
+    refinements_left = MOST_REFINEMENTS
+    while regions and tally.states_left:
+        loose = [region for region in regions if _is_wide(region, tally.target) or _is_stale(region, tally.target)]
+        if chosen := loose[: min(refinements_left, tally.states_left)]:
+            refinements_left -= len(chosen)
+            successors = _refine(chosen, tally)
+        else:
+            chosen = [min(regions, key=lambda region: region.visits)]
+            successors = _visit(chosen[0], tally)
+        regions = _still_open([region for region in regions if region not in chosen] + successors, tally.target)
+    ceiling = regions[0].ceiling if regions else tally.detectability
+    return Solution(tally.plan, tally.detectability, not regions, ceiling, tally.states)
 
 
-def _explore(region: Region, tally: Tally, most_states: int) -> list[Region]:
-    excess = enumerate_region(region, tally, most_states)
-    return [replace(region, ceiling=region.ceiling_from(tally.target, excess))] if excess > 0 else []
+def _still_open(regions: list[Region], z: float) -> list[Region]:
+    return sorted((region for region in regions if region.ceiling > z), key=lambda region: -region.ceiling)
+
+
+def _is_wide(region: Region, z: float) -> bool:
+    return region.sag > WIDE * (region.ceiling - z)
+
+
+def _is_stale(region: Region, z: float) -> bool:
+    return z - region.tuned_for > STALE * (region.ceiling - z)
+
+
+def _refine(regions: list[Region], tally: Tally) -> list[Region]:
+    tally.spend(len(regions))
+    z = tally.target
+    parts = [part for region in regions for part in ([region] if _is_stale(region, z) else region.slabs(SPLIT_INTO))]
+    return tighten(parts, tally)
+
+
+def _visit(region: Region, tally: Tally) -> list[Region]:
+    excess = enumerate_region(region, tally, FIRST_PATIENCE * PATIENCE_GROWTH**region.visits)
+    return [replace(region.bounded(tally.target, excess), visits=region.visits + 1)] if excess > 0 else []

@@ -19,6 +19,8 @@ from planner.method.search.request import LEAST_REPETITIONS, SearchRequest
 # A plan matters only through five sums over its tasks: Σ d, Σ v/r, Σ q/r², Σ price·r and Σ 1.
 DIFFERENCE, VARIANCE, DOUBT, COST, COUNT = range(5)
 
+ROUNDING = 1e-12  # relative
+
 
 def critical_t(degrees_of_freedom: ArrayLike) -> Floats:
     return stdtrit(degrees_of_freedom, 1 - ALPHA / 2)
@@ -80,8 +82,19 @@ class Problem:
         return LEAST_REPETITIONS * self.lightest(self.price).astype(np.int64)
 
     @cached_property
+    def twins(self) -> Integers:
+        """Labels that are equal for tasks that differ in price alone. Pass-or-fail scores make many such."""
+        traits = self.difference, np.log(self.variance), np.log(self.doubt), self.required
+        return np.unique(np.round(np.column_stack(traits), 12) + 0.0, axis=0, return_inverse=True)[1]
+
+    @cached_property
     def spendable(self) -> float:
-        return min(self.budget, self.max_repetitions * math.fsum(self.price)) + TOLERANCE
+        """The budget, less what no plan could spend: bounds would count on it."""
+        most = min(self.budget, self.max_repetitions * math.fsum(self.price)) + TOLERANCE
+        step = self.price.min()
+        if self.price.max() <= step * (1 + ROUNDING / 2):
+            return min(most, math.floor(most / step * (1 + ROUNDING)) * step * (1 + ROUNDING))
+        return most
 
     def lightest(self, amounts: Floats) -> Flags:
         """The task set that meets `required` and `min_tasks` with the least total of a positive amount."""

@@ -29,9 +29,9 @@ class Tally:
         self.states += states
         self._progress(self.states / self._state_limit)
 
-    def best_row(self, sums: Floats) -> int | None:
+    def best_row(self, sums: Floats, above_variance: float) -> int | None:
         """The best of these plans, given by their sums, if it is feasible and beats the best one known."""
-        rows = np.flatnonzero(self.problem.admits(sums))
+        rows = np.flatnonzero(self.problem.admits(sums) & (sums[:, VARIANCE] > above_variance))
         variance = sums[rows, VARIANCE]
         at_most = np.abs(sums[rows, DIFFERENCE]) / (least_t(sums[rows, DOUBT] / variance**2) * np.sqrt(variance))
         if not len(rows) or at_most.max() <= self.target:

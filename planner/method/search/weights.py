@@ -1,12 +1,11 @@
 """Finds the weights that make each region's bound tight, for many regions at once.
 
-The best weights are the duals of a linear programme with six rows: mix plans, and mix points of the surface `t·√V`, so that
-the two mixtures agree in `V` and `Q` and the plans meet the budget and the task count. Columns are generated as needed.
-Nothing here affects validity: every bound is evaluated by `bounds`, from weights with the right signs.
+The best weights are the duals of a linear programme with six rows: mix plans, and mix points of the surface `t·√V`,
+so that the two mixtures agree in `V` and `Q` and the plans meet the budget and the task count. Columns are generated
+as needed. The programme only proposes weights, so its rounding errors can loosen a bound but never break one.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from planner.method.search.tally import Tally
 
 ROUNDS = 60
 PIVOTS_PER_ROUND = 3
-CLOSE_ENOUGH = 0.05  # of the bound: what better weights could still take off it
+CLOSE_ENOUGH = 0.1  # of the bound: what better weights could still take off it
 DAMPING = 0.5  # towards the best weights so far; the programme's own swing widely
 PENALTY = 1000.0  # for breaking a row, in scaled units
 OPTIONS_AT_ONCE = 500_000
@@ -27,7 +26,7 @@ SLACK_SIGNS = np.array([0.0, 1.0, 1.0, -1.0])
 
 
 def tighten(regions: Sequence[Region], tally: Tally) -> list[Region]:
-    """The regions that may still hold a better plan, with better weights and ceilings. Offers the plans that it meets."""
+    """The regions that may still hold a better plan, with new weights and ceilings. Offers the plans that it meets."""
     step = max(1, OPTIONS_AT_ONCE // tally.problem.terms[..., 0].size)
     return [kept for at in range(0, len(regions), step) for kept in _tighten(regions[at : at + step], tally)]
 
@@ -36,9 +35,9 @@ def _tighten(regions: Sequence[Region], tally: Tally) -> list[Region]:
     problem = tally.problem
     possible = possible_options(problem, regions)
     barrier = np.where(possible, 0.0, -np.inf)
-    edges = np.array([(region.low, region.high) for region in regions])
+    edges = np.array([region.edges for region in regions])
     best = np.array([region.weights for region in regions])
-    excess = np.where(possible.any(axis=2).all(axis=1), np.inf, -np.inf)
+    excess = np.where(np.all(possible.any(axis=2), axis=1), np.inf, -np.inf)
     live = np.flatnonzero(excess > 0)
     weights = best[live]
     programmes = _Programmes(problem, best[live, DIFFERENCE], edges[live, 1], tally.target)
@@ -51,7 +50,7 @@ def _tighten(regions: Sequence[Region], tally: Tally) -> list[Region]:
         tally.spend(0)
         options = ((weights @ terms.T).reshape(len(live), *barrier.shape[1:]) + barrier[live]).argmax(axis=2)
         sums = np.ones(len(first_options)) @ terms.take(options + first_options, axis=0)
-        if (row := tally.best_row(sums)) is not None:
+        if (row := tally.best_row(sums, 0)) is not None:
             tally.offer(options[row])
         constant, points = allowance(problem, weights, edges[live], tally.target)
         bound = (weights * sums).sum(axis=1) + constant
@@ -67,7 +66,7 @@ def _tighten(regions: Sequence[Region], tally: Tally) -> list[Region]:
             programmes.keep(np.flatnonzero(going))
 
     return [
-        replace(region, weights=best[at], ceiling=region.ceiling_from(tally.target, excess[at]))
+        region.weighted(best[at], tally.target).bounded(tally.target, excess[at])
         for at, region in enumerate(regions)
         if excess[at] > 0
     ]
@@ -131,7 +130,7 @@ class _Programmes:
         basis = np.zeros_like(self.inverse)
         basis[:, range(4), range(4)] = signs
         basis[:, :, 4], basis[:, :, 5] = plan[:, :ROWS], point[:, :ROWS]
-        self.inverse = np.linalg.inv(basis)
+        self.inverse[:] = np.linalg.inv(basis)
         self.basic[:, :4, 0] = np.where(signs == SLACK_SIGNS, 0, -PENALTY)
         self.basic[:, 4], self.basic[:, 5] = plan[:, ROWS:], point[:, ROWS:]
 
