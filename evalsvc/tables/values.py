@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 from evalsvc.limits import Limits, setting_name
@@ -48,7 +49,7 @@ def name(value: object, field: str, limits: Limits) -> str | None:
             raise BadValue(field, "is not valid Unicode. Save the file as UTF-8 (in Excel, as CSV UTF-8)")
         if _CONTROL.search(text):
             raise BadValue(field, "holds a line break or another control character. Remove it")
-    return text or None
+    return unicodedata.normalize("NFC", text) or None  # macOS stores accents apart from their letters
 
 
 def required_name(value: object, field: str, limits: Limits) -> str:

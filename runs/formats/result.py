@@ -64,12 +64,16 @@ FIELDS = tuple(field.name for field in fields(Result))
 _KNOWN = frozenset(FIELDS)
 
 
+def exception_class(text: str) -> str | None:
+    """The class that opens a message, as in `httpx.ReadError: …`."""
+    found = _EXCEPTION_CLASS.match(text[:200])
+    return found[1] if found else None
+
+
 def error_type(text: str) -> str:
     """The exception's class or a short label. Anything else may hold a prompt, a path or a key, and becomes `Error`."""
-    text = text.strip()[:200]
-    if exception := _EXCEPTION_CLASS.match(text):
-        return exception[1]
-    return text if _LABEL.fullmatch(text) else UNKNOWN_ERROR
+    text = text.strip()
+    return exception_class(text) or (text if _LABEL.fullmatch(text) else UNKNOWN_ERROR)
 
 
 def checked_result(given: Mapping[str, Any], limits: Limits) -> Result:

@@ -1,0 +1,115 @@
+"""A table's cell, as people and spreadsheets write it, turned into a plain value. Ranges are checked in `values`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from evalsvc.tables.values import BadValue
+
+UNSCORED = "unscored"
+
+_BLANKS = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"})
+_VERDICTS = {
+    **dict.fromkeys(("true", "pass", "passed", "yes", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("false", "fail", "failed", "no", "falsch", "faux", "falso"), False),
+}
+_PLAIN = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", re.ASCII)
+_ORDINARY = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,20}(?:\.\d{1,20})?", re.ASCII).fullmatch  # in any notation
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", re.ASCII)
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
+_DECIMAL = re.compile(r"[^.,]*\d([.,])\d+[^.,]*", re.ASCII)
+_DOLLARS = re.compile(r"^([+-]?)(?:us ?\$|\$|usd) ?| ?(?:us ?\$|\$|usd)$")
+_LONGEST_NUMBER = 100
+
+
+def text(cell: object, field: str) -> object:
+    """In JSON, a name or an id may be written as a whole number."""
+    if isinstance(cell, str):
+        return cell.strip() or None
+    return str(cell) if type(cell) is int else cell
+
+
+def optional_text(cell: object, field: str) -> object:
+    return None if isinstance(cell, str) and cell.strip().lower() in _BLANKS else text(cell, field)
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one table writes numbers. Only the likes of 1,234 depend on it."""
+
+    decimal_mark: str = "."
+
+    @classmethod
+    def of(cls, cells: Iterable[str], delimiter: str) -> Self:
+        """From cells that can be read only one way. Spreadsheets use semicolons where the comma is taken."""
+        marks = {
+            found[1]
+            for cell in cells
+            if (found := _DECIMAL.fullmatch(cell[:_LONGEST_NUMBER]))
+            and not _THOUSANDS_OR_DECIMALS.fullmatch(_DOLLARS.sub("", cell.strip().lower()))
+        }
+        return cls(marks.pop() if len(marks) == 1 else "," if delimiter == ";" and not marks else ".")
+
+    def score(self, cell: object, field: str, percent: bool = False) -> object:
+        """A number, a verdict as a bool, `UNSCORED` or None."""
+        if isinstance(cell, str) and _ORDINARY(cell):
+            cell = float(cell)
+        elif isinstance(cell, str):
+            word = _folded(cell)
+            if word in _BLANKS or word in _VERDICTS or word == UNSCORED:
+                return UNSCORED if word == UNSCORED else _VERDICTS.get(word)
+            percent = percent or word.endswith("%")
+            # No score reaches a thousand, so a comma is a decimal mark.
+            cell = _plain(word.removesuffix("%").rstrip().replace(",", "."), field)
+        if percent and isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e9:
+            return float(f"{cell:.15f}e-2")  # 57.7% is then the very same number as 0.577
+        return cell
+
+    def percentage(self, cell: object, field: str) -> object:
+        return self.score(cell, field, percent=True)
+
+    def count(self, cell: object, field: str) -> object:
+        if not isinstance(cell, str):
+            return cell
+        if _ORDINARY(cell):
+            return float(cell)
+        word = _folded(cell)
+        if word in _BLANKS or word in _VERDICTS or word == UNSCORED:
+            return self.score(word, field)
+        if (found := _THOUSANDS_OR_DECIMALS.fullmatch(word)) and found[1] != self.decimal_mark:
+            return float(word.replace(found[1], ""))
+        return _ungrouped(word, field)
+
+    def cost(self, cell: object, field: str) -> object:
+        if not isinstance(cell, str):
+            return cell
+        if _ORDINARY(cell):
+            return float(cell)
+        word = _DOLLARS.sub(r"\1", _folded(cell)).strip()
+        if word in _BLANKS:
+            return None
+        if (found := _THOUSANDS_OR_DECIMALS.fullmatch(word)) and found[1] != self.decimal_mark:
+            whole, part = word.split(found[1])
+            raise BadValue(field, f"is {word}, which is ambiguous here. Write {whole}{part}.00 or {whole}.{part}0")
+        return _ungrouped(word, field, "must be a number of US dollars")
+
+
+def _folded(cell: str) -> str:
+    cell = cell.strip()[: _LONGEST_NUMBER + 1]
+    if not cell.isascii():  # no-break spaces, full-width digits, the minus sign
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return cell.lower()
+
+
+def _ungrouped(word: str, field: str, problem: str = "must be a number") -> float:
+    if (grouped := _GROUPED.fullmatch(word)) and not _THOUSANDS_OR_DECIMALS.fullmatch(word.lstrip("+-")):
+        word = word.replace(grouped[1], "")
+    return _plain(word.replace(",", "."), field, problem)
+
+
+def _plain(word: str, field: str, problem: str = "must be a number, a percentage, or pass or fail") -> float:
+    if len(word) > _LONGEST_NUMBER or not _PLAIN.fullmatch(word):
+        raise BadValue(field, problem)
+    return float(word)

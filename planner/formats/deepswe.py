@@ -1,0 +1,61 @@
+"""The rows of DeepSWE's `trials.json`."""
+
+from typing import Any
+
+from evalsvc.limits import Limits
+from evalsvc.tables import values
+from evalsvc.tables.columns import fraction_of
+from evalsvc.tables.records import Record
+from evalsvc.tables.values import BadValue
+from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
+from planner.method.trials import configuration_name
+
+
+def recognises(record: Record) -> bool:
+    return record.fields.keys() >= {"source", "eval_scope", "task_name"}
+
+
+def gather(record: Record, gathering: Gathering, limits: Limits) -> None:
+    row = record.fields
+    if not row:
+        raise BadValue("task_name", "is missing")
+    if row.get("source") != "deep-swe":
+        return gathering.leave_out("other_benchmark")
+    if row.get("eval_scope") != "full":
+        return gathering.leave_out("other_scope")
+    outcome = fraction_of(row.get("score_value"), "score_value") if row.get("included_in_score") else None
+    score = _score(row)
+    reason = _exclusion(row, score)
+    model = values.required_name(row.get("model"), "model", limits)
+    return gathering.add(
+        row=record.row,
+        task=values.required_name(row.get("task_name"), "task_name", limits),
+        configuration=configuration_name(model, values.name(row.get("reasoning_effort"), "reasoning_effort", limits)),
+        trial=values.name(row.get("trial_name"), "trial_name", limits),
+        score=score,
+        cost=None if reason else values.cost(row["cost_usd"], "cost_usd"),
+        outcome=NO_OUTCOME if outcome is None else (0, outcome),
+        reason=reason,
+    )
+
+
+def _score(row: dict[str, Any]) -> float | None:
+    """From the counts alone: `partial` includes the tests that already passed, so doing nothing gets nearly 1."""
+    try:
+        passed, total = (values.count(row.get(field), field) for field in ("f2p_passed", "f2p_total"))
+        return values.share_passed(passed, total)
+    except BadValue:
+        return None
+
+
+def _exclusion(row: dict[str, Any], score: float | None) -> str:
+    """`error_category` is no reason: timeouts are scored, and some of them pass."""
+    if not row.get("included_in_score"):
+        return "not_included_in_score"
+    if row.get("errored"):
+        return "errored"
+    if score is None:
+        return "unusable_counts"
+    if row.get("cost_usd") is None or values.number(row["cost_usd"], "cost_usd") < 0:
+        return "unusable_cost"
+    return KEPT

@@ -1,0 +1,107 @@
+"""SWE-bench: a `report.json` for each instance, and the run's summary, which alone lists empty patches and errors."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evalsvc.tables.records import Record
+from evalsvc.tables.values import BadValue
+from runs.formats.reader import Found, Reader, digest, entries, section
+from runs.formats.result import Result
+
+_SUMMARY_LISTS: dict[str, dict[str, Any]] = {
+    "resolved_ids": {"score": 1.0, "reward_only": True},
+    "unresolved_ids": {"score": 0.0, "reward_only": True},
+    "empty_patch_ids": {"score": 0.0},
+    "error_ids": {"error": "EvaluationError"},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    summary: str | None  # tells summaries apart; None for a report
+    resolved: bool
+
+
+def _is_summary(record: Record) -> bool:
+    return record.fields.keys() >= {"resolved_ids", "unresolved_ids"}
+
+
+class SwebenchReader(Reader[Origin]):
+    """Nothing in these files identifies an attempt, and two attempts often write the same report, so `id` is empty."""
+
+    name = "swebench"
+
+    def recognises(self, record: Record) -> bool:
+        first = next(iter(record.fields.values()), None)
+        is_report = isinstance(first, dict) and first.keys() >= {"resolved", "patch_successfully_applied"}
+        return is_report or _is_summary(record)
+
+    def read(self, record: Record) -> Iterator[Found[Origin]]:
+        if _is_summary(record):
+            yield from self._summary(record)
+            return
+        if not record.fields:
+            raise BadValue("resolved", "is missing")
+        for instance in record.fields:
+            report = section(record.fields, instance)
+            result = self.result(task=instance, **_outcome(report))
+            # Reports lie in <run>/<model>/<instance>/, so a copy of the logs repeats both that path and the outcome.
+            folders = record.member.split("/")[-4:-1]
+            if len(folders) == 3 and folders[2] == instance:
+                result = replace(result, trial=digest(*folders, result.score, result.broken))
+            yield Found(record.member, result, Origin(None, report["resolved"]))
+
+    def finish(self, found: Sequence[Found[Origin]]) -> list[Result]:
+        """A summary's entry counts unless a report stands for it."""
+        results, copies = [], set()
+        unmatched: dict[str, list[bool]] = defaultdict(list)
+        for item in found:
+            if item.result and not item.context.summary:
+                results.append(item.result)
+                if not item.result.trial or item.result not in copies:
+                    unmatched[item.result.task].append(item.context.resolved)
+                copies.add(item.result)
+        listed = {(item.context.summary, item.result): item.context.resolved for item in found if item.context.summary}
+        # Graded entries are matched first, so that an error cannot take another run's report.
+        for (_, result), resolved in sorted(listed.items(), key=lambda entry: _is_ungraded(entry[0][1])):
+            if result and resolved in unmatched[result.task]:
+                unmatched[result.task].remove(resolved)
+            elif result:
+                results.append(result)
+        if not listed:
+            detail = "Empty patches and errors appear only in the run's summary. Send it too, or they stay missing."
+            self.notes.append(("summary_missing", detail))
+        return results
+
+    def _summary(self, record: Record) -> Iterator[Found[Origin]]:
+        results = [
+            self.result(task=instance, **outcome)
+            for key, outcome in _SUMMARY_LISTS.items()
+            for instance in entries(record.fields, key)
+        ]
+        identity = digest(record.member.rpartition("/")[2], record.row, results)  # named <model>.<run>.json
+        # An instance with an empty patch may be listed as unresolved or as an error too. Its zero stands.
+        empty = {result.task: result for result in results if result.score == 0 and not result.reward_only}
+        for result in ({result.task: result for result in reversed(results)} | empty).values():
+            yield Found(record.member, result, Origin(identity, result.score == 1))
+
+
+def _is_ungraded(result: Result | None) -> bool:
+    return not (result and result.reward_only)
+
+
+def _outcome(report: dict[str, Any]) -> dict[str, Any]:
+    for field in ("resolved", "patch_successfully_applied"):
+        if not isinstance(report.get(field), bool):
+            raise BadValue(field, "must be true or false")
+    if not report["patch_successfully_applied"]:
+        return {"score": 0.0}
+    tests = section(report, "tests_status")
+    fixed = section(tests, "FAIL_TO_PASS")
+    passed, failed = len(entries(fixed, "success")), len(entries(fixed, "failure"))
+    broken = len(entries(section(tests, "PASS_TO_PASS"), "failure")) if "PASS_TO_PASS" in tests else None
+    if not passed + failed:
+        return {"score": float(report["resolved"]), "reward_only": True, "broken": broken}
+    return {"passed": passed, "total": passed + failed, "broken": broken}
