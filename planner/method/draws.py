@@ -9,21 +9,38 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.method.common import TOLERANCE, Floats, Integers, Progress
 from planner.method.complete import CompleteCells
 
 TABLE_ROWS = 1024  # a table stays in the first-level cache
 CHUNK = 10_000  # and the sums of this many draws in the second; changing either changes every seeded ranking
-COLUMNS = 4  # the three sums and a spare: NumPy copies rows of 32 bytes three times as fast as rows of 24
-CANCELLATION = 1e-12  # the share of Σx² that rounding can leave in the spread of a constant draw
+COLUMNS = 4  # NumPy copies rows of four numbers three times as fast as rows of three
+SINGLE_PRECISION_CELLS = 12  # that vary
+
+# The least share of Σx² that a draw's spread must be: in double precision to be more than rounding,
+# and in single precision to give r to five decimals.
+LEAST_SPREAD = {np.float64: 1e-12, np.float32: 0.02}
+
+Sums: TypeAlias = NDArray[np.floating]
+Flags: TypeAlias = NDArray[np.bool_]
 
 
-def task_stream(seed: int, task: str) -> np.random.PCG64:
-    """Depends on nothing else, so that neither the other tasks nor their order change a task's numbers."""
-    return np.random.PCG64(int.from_bytes(hashlib.sha256(f"{seed}:{task}".encode()).digest()))
+def restart(stream: np.random.PCG64, seed: int, task: str) -> np.random.PCG64:
+    """At a state that depends on nothing else, so that neither other tasks nor their order change a task's numbers."""
+    digest = hashlib.sha256(f"{seed}:{task}".encode()).digest()
+    state, increment = int.from_bytes(digest[:16]), int.from_bytes(digest[16:]) | 1
+    stream.state = {
+        "bit_generator": "PCG64",
+        "state": {"state": state, "inc": increment},
+        "has_uint32": 0,
+        "uinteger": 0,
+    }
+    return stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +52,28 @@ class Terms:
     sizes: list[int]  # of the other cells, ascending
     varying: Floats  # a row for each of their runs
 
-    def tables(self) -> list[Floats]:
-        """Each has a row of sums for every outcome of a group of cells. A draw adds up one row of each."""
-        if not self.sizes:
-            return [self.constant[None]]
-        terms = self.varying.copy()
-        terms[: self.sizes[0]] += self.constant
-        tables: list[Floats] = []
-        for size, equal in groupby(self.sizes):
+    def tables(self, kind: type[np.floating]) -> list[Sums]:
+        """Each has a row of sums for every outcome of a group of cells. A draw adds up one row of each.
+
+        The last column adds up to the floor under the draw's spread.
+        """
+        sizes = self.sizes or [1]
+        terms = self.varying.astype(kind) if self.sizes else np.zeros((1, COLUMNS), kind)
+        terms[: sizes[0]] += self.constant
+        terms[:, 3] = LEAST_SPREAD[kind] * terms[:, 1] + TOLERANCE**2
+        tables: list[Sums] = []
+        for size, equal in groupby(sizes):
             runs = size * len(list(equal))
             tables.extend(_tabulate(terms[:runs].reshape(-1, size, COLUMNS)))
             terms = terms[runs:]
         return tables
 
 
-def _tabulate(cells: Floats) -> Floats:
+def _tabulate(cells: Sums) -> Sums:
     """Cells of one size, dealt evenly into as few tables as will hold them."""
     count, size, _ = cells.shape
-    groups = math.ceil(count / max(1, int(math.log(TABLE_ROWS + 0.5, size))))
-    layers = np.zeros((math.ceil(count / groups), groups, size, COLUMNS))  # a spare place adds nothing to a sum
+    groups = math.ceil(count / max(1, int(math.log(TABLE_ROWS + 0.5, max(size, 2)))))
+    layers = np.zeros((math.ceil(count / groups), groups, size, COLUMNS), cells.dtype)  # a spare place adds 0
     layers.reshape(-1, size, COLUMNS)[:count] = cells
     tables = layers[0]
     for layer in layers[1:]:
@@ -88,28 +108,42 @@ def terms_by_task(cells: CompleteCells) -> Iterator[Terms]:
 
 
 class Sampler:
-    """Draws correlations for one task after another. Each answer is overwritten by the next."""
+    """Draws correlations for one task after another.
+
+    Where the sampling error dwarfs rounding, sums are in single precision, which halves the memory that is moved.
+    That cannot tell a nearly constant draw from a constant one, so at the first of those it goes back to double.
+    """
 
     def __init__(self, draws: int) -> None:
-        self._correlations = np.empty(draws)
-        self._sums, self._rows = np.empty((2, min(draws, CHUNK), COLUMNS))
+        self._draws = draws
+        self._buffers = {kind: np.empty((2, min(draws, CHUNK), COLUMNS), kind) for kind in (np.float32, np.float64)}
         self._picks = np.empty(min(draws, CHUNK), np.int64)
 
-    def correlations(self, terms: Terms, stream: np.random.PCG64, progress: Progress) -> Floats:
-        first, *others = terms.tables()
-        for start in range(0, len(self._correlations), CHUNK):
-            r = self._correlations[start : start + CHUNK]
-            sums, rows, picks = self._sums[: len(r)], self._rows[: len(r)], self._picks[: len(r)]
-            # In its default mode, `take` would write to a buffer first.
-            first.take(_pick(len(first), stream, picks), axis=0, out=sums, mode="clip")
-            for table in others:
-                sums += table.take(_pick(len(table), stream, picks), axis=0, out=rows, mode="clip")
-            total, squares, product = sums.T[:3]
-            spread = np.subtract(squares, np.square(total, out=r), out=r)
-            spread[spread <= CANCELLATION * squares + terms.cells * TOLERANCE**2] = np.inf  # a constant draw: r = 0
-            np.divide(product, np.sqrt(spread, out=r), out=r)
-            progress((start + len(r)) / len(self._correlations))
-        return self._correlations
+    def correlations(self, terms: Terms, stream: np.random.PCG64, progress: Progress) -> Sums:
+        tables = terms.tables(np.float32 if len(terms.sizes) >= SINGLE_PRECISION_CELLS else np.float64)
+        r: Sums = np.empty(self._draws, tables[0].dtype)
+        for start in range(0, self._draws, CHUNK):
+            count, state = min(CHUNK, self._draws - start), stream.state
+            product, spread, flat = self._draw(tables, stream, count)
+            if r.dtype == np.float32 and flat.any():
+                tables, stream.state = terms.tables(np.float64), state
+                r = np.concatenate((r[:start], np.empty(self._draws - start)))
+                product, spread, flat = self._draw(tables, stream, count)
+            spread[flat] = np.inf  # a constant draw has r = 0
+            np.divide(product, np.sqrt(spread, out=spread), out=r[start : start + count])
+            progress((start + count) / self._draws)
+        return r
+
+    def _draw(self, tables: list[Sums], stream: np.random.PCG64, count: int) -> tuple[Sums, Sums, Flags]:
+        """For each draw: the numerator of r, the square of its denominator, and whether that is too small to trust."""
+        (sums, rows), picks = self._buffers[tables[0].dtype.type][:, :count], self._picks[:count]
+        # In its default mode, `take` would write to a buffer first.
+        tables[0].take(_pick(len(tables[0]), stream, picks), axis=0, out=sums, mode="clip")
+        for table in tables[1:]:
+            sums += table.take(_pick(len(table), stream, picks), axis=0, out=rows, mode="clip")
+        total, squares, product, floor = sums.T
+        spread = squares - total * total
+        return product, spread, spread <= floor
 
 
 def _pick(rows: int, stream: np.random.PCG64, out: Integers) -> Integers:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.method.common import TOLERANCE, Floats
+from planner.method.common import TOLERANCE, Floats, Integers
 from planner.method.complete import CompleteCells
 from planner.method.measure import mid_ranks
 from planner.method.trials import Trials
@@ -57,7 +57,7 @@ def fit_ranks(cells: CompleteCells, min_runs: int) -> Iterator[RankFit]:
         yield from [RankFit(rank_problem=SINGLE_RUNS)] * len(cells.count)
         return
     runs = cells.task_sums(cells.runs).astype(np.int64)
-    ranks = np.concatenate([_own_ranks(scores) for scores in np.split(cells.scores, runs.cumsum()[:-1])])
+    ranks = _own_ranks(cells.scores, runs)
     means = cells.cell_sums(ranks) / cells.runs
     intercept, slope = _lines(cells, cells.full, means)
     fitted = intercept[cells.task] + slope[cells.task] * cells.full
@@ -72,8 +72,13 @@ def fit_ranks(cells: CompleteCells, min_runs: int) -> Iterator[RankFit]:
             yield RankFit(a, b, variance, within, None if fault else b * b / variance, fault)
 
 
-def _own_ranks(scores: Floats) -> Floats:
-    return mid_ranks(np.sort(scores), np.ones(len(scores), np.int64), scores)
+def _own_ranks(scores: Floats, runs: Integers) -> Floats:
+    """Each score's mid-rank within its task. Tasks are set apart on one line, so that one sort serves them all."""
+    keys = scores + 2.0 * np.arange(len(runs)).repeat(runs)
+    order, doubled = keys.argsort(), np.empty(len(keys))
+    keys = keys[order]
+    doubled[order] = np.rint(2 * len(keys) * mid_ranks(keys, np.ones(len(keys), np.int64), keys))
+    return (doubled / 2 - (runs.cumsum() - runs).repeat(runs)) / runs.repeat(runs)
 
 
 def _lines(cells: CompleteCells, x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.method.common import Floats
-from planner.method.draws import task_stream
+from planner.method.draws import restart
 from planner.method.measure import Measure
 from planner.method.trials import TaskTrials
 
@@ -51,11 +51,12 @@ def resampled_ranges(
     scores = _published_scores(measure, tasks, configuration)
     if scores is None:
         return None
+    stream = np.random.PCG64(0)
     score, cost = np.zeros(RESAMPLES), np.zeros(RESAMPLES)
     for task in measure.tasks:
         trials = tasks[task.name]
         costs = _run_costs(trials.cost[trials.runs_of(configuration)], (prices or {}).get(task.name))
-        picks = np.random.Generator(task_stream(seed, task.name)).integers(
+        picks = np.random.Generator(restart(stream, seed, task.name)).integers(
             len(costs), size=(task.repetitions, RESAMPLES)
         )
         score += (task.scale.apply(scores[task.name]) * (task.weight / task.repetitions))[picks].sum(axis=0)

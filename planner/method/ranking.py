@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from evalsvc.refusal import Refusal
-from planner.method.common import TOLERANCE, Floats, Progress, no_progress
+from planner.method.common import TOLERANCE, Progress, no_progress
 from planner.method.complete import CompleteCells, batches
-from planner.method.draws import Sampler, Terms, task_stream, terms_by_task
+from planner.method.draws import Sampler, Sums, Terms, restart, terms_by_task
 from planner.method.fits import MIN_CELLS, cost_shares, fit_calibrations, fit_ranks
 from planner.method.trials import Trials
 
@@ -67,7 +69,7 @@ def rank_tasks(
     if draws < 1 or (min_runs is not None and min_runs < 1):
         raise Refusal.malformed("invalid", "draws and min_runs must each be at least 1.")
     min_runs = min_runs or trials.commonest_cell_size()
-    sampler = Sampler(draws)
+    sampler, stream = Sampler(draws), np.random.PCG64(0)
     ranked: list[dict[str, Any]] = []
     unranked: list[RankedTask] = []
 
@@ -83,7 +85,7 @@ def rank_tasks(
             unranked.append(RankedTask(unranked=reason, **fields))
             report(number, 1.0)
         else:
-            correlations = sampler.correlations(terms, task_stream(seed, fields["task"]), partial(report, number))
+            correlations = sampler.correlations(terms, restart(stream, seed, fields["task"]), partial(report, number))
             ranked.append(fields | _summary_fields(correlations, threshold))
     # Rounded, so that tasks with the same figures go by name and not by the last bit of a sum.
     ranked.sort(key=lambda fields: (-round(fields["p05"], 12), -round(fields["median"], 12), fields["task"]))
@@ -101,7 +103,7 @@ def _fitted(trials: Trials, min_runs: int) -> Iterator[tuple[dict[str, Any], Ter
             yield fields | vars(calibration) | vars(ranks), terms
 
 
-def _summary_fields(correlations: Floats, threshold: float) -> dict[str, Any]:
+def _summary_fields(correlations: Sums, threshold: float) -> dict[str, Any]:
     correlations.sort()
     last = len(correlations) - 1
 

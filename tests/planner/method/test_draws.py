@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from planner.method import draws as module
 from planner.method.common import no_progress
 from planner.method.complete import CompleteCells
-from planner.method.draws import Sampler, task_stream, terms_by_task
+from planner.method.draws import Sampler, terms_by_task
 from tests.planner.method.snapshots import task_of
 
 
 def correlations(cells, full, draws):
     (terms,) = terms_by_task(CompleteCells.of([task_of("task", cells)], np.array(full), 1))
-    return Sampler(draws).correlations(terms, task_stream(0, "task"), no_progress)
+    return Sampler(draws).correlations(terms, np.random.PCG64(0), no_progress)
 
 
 def pearson(scores, full):
@@ -68,3 +69,22 @@ def test_one_test_in_ten_thousand_is_not_noise():
     drawn = correlations([[0.0, 0.9999], [1.0], [1.0]], [0.1, 0.5, 0.9], 100)
 
     assert drawn == pytest.approx(np.sqrt(0.75), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cells", "kind"),
+    [
+        ([0, 0.3, 0.9, 1], 2000, np.float32),
+        ([0, 0.3, 0.9, 1], 30, np.float32),
+        ([0, 1, 1, 1], 14, np.float64),  # often constant
+        ([0, 1, 1, 1], 36, np.float64),  # constant once in 30,000 draws, so part of the way through
+        ([0, 0.9998, 0.9999, 1], 20, np.float64),  # often nearly constant
+    ],
+)
+def test_single_precision_changes_no_draw_by_more_than_a_hundred_thousandth(cell, cells, kind, monkeypatch):
+    full, draws = np.linspace(0, 1, cells), 3_600_000 // cells
+    quick = correlations([cell] * cells, full, draws)
+    monkeypatch.setattr(module, "SINGLE_PRECISION_CELLS", np.inf)
+
+    assert np.abs(quick - correlations([cell] * cells, full, draws)).max() < 1e-5
+    assert quick.dtype == kind
