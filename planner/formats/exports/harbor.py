@@ -6,6 +6,7 @@ Both tools fail open. Without an agent they run `oracle`, and with an empty `tas
 import glob
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from evalsvc.refusal import Refusal, listing
@@ -39,20 +40,16 @@ def write(
     most = max(repetitions.values())
     # `n_attempts` is global, so an uneven plan lists each task in as many datasets as it has repetitions.
     passes = [[name for name, count in repetitions.items() if count > done] for done in range(1 if even else most)]
+    datasets: list[dict[str, Any]] = [{**source, "task_names": names} for names in passes]
+    # JSON has no comments, and `harbor run --dry-run` refuses an unknown key. These patterns can match no task.
+    notes = [*_plan_notes(plan, has_source=bool(path or dataset)), *_agent_notes(plan, agent, model, effort)]
+    datasets[0]["exclude_task_names"] = [f"// {note}" for note in notes]
+    # No `job_name`: a second run under one name resumes the first, and would hand back its results.
     return stable_json(
         {
-            # JSON has no comments, and both tools ignore a key that they do not know.
-            "_evalsvc": {
-                "plan": f"{plan.name}@{plan.version}",
-                "fingerprint": plan.measure.fingerprint(),
-                "trials": sum(repetitions.values()),
-                "scope": plan.scope,
-                "notes": _notes(plan, has_source=bool(path or dataset), agent=agent, model=model, effort=effort),
-            },
-            # No `job_name`: a second run under one name resumes the first, and would hand back its results.
-            "n_attempts": most if even else 1,
             "agents": [_agent(agent or DEFAULT_AGENT, model, effort)],
-            "datasets": [{**source, "task_names": names} for names in passes],
+            "datasets": datasets,
+            "n_attempts": most if even else 1,
         }
     )
 
@@ -97,19 +94,26 @@ def _agent(agent: str, model: str, effort: str) -> dict[str, Any]:
     return entry
 
 
-def _notes(plan: PlanDocument, *, has_source: bool, agent: str, model: str, effort: str) -> list[str]:
-    notes = ["Check that the job starts this many trials: a task that the dataset lacks is dropped in silence."]
+def _plan_notes(plan: PlanDocument, *, has_source: bool) -> Iterator[str]:
+    trials = sum(task.repetitions for task in plan.measure.tasks)
+    yield "These lines are notes, and exclude nothing."
+    yield f"evalsvc plan {plan.name}@{plan.version}, fingerprint {plan.measure.fingerprint()}."
+    yield plan.scope
+    yield f"Trials planned: {trials}. Check the job's count, as a task that the dataset lacks is dropped in silence."
     if not has_source:
-        notes.append(f"No `path` or `dataset` was given, so the tasks are read from the folder `{DEFAULT_PATH}`.")
+        yield f"No `path` or `dataset` was given, so the tasks are read from the folder `{DEFAULT_PATH}`."
+
+
+def _agent_notes(plan: PlanDocument, agent: str, model: str, effort: str) -> Iterator[str]:
+    if agent in AGENTS_WITHOUT_A_MODEL:
+        yield f"The {agent} agent checks the tasks and measures no model, so its run cannot be a baseline."
+        return
     if not agent:
-        notes.append(
+        yield (
             f"No `agent` was given, so this job runs {DEFAULT_AGENT}, which DeepSWE was published with."
             " Export again with `agent` to measure your own."
         )
-    if agent in AGENTS_WITHOUT_A_MODEL:
-        return [*notes, f"The {agent} agent checks the tasks and measures no model, so its run cannot be a baseline."]
     if not model:
-        notes.append("No `model` was given, and most agents need one. Export again with `model`, as provider/name.")
+        yield "No `model` was given, and most agents need one. Export again with `model`, as provider/name."
     if plan.configuration and not (model and effort):
-        notes.append(f"The plan was made for {plan.configuration}. Another `model` or `effort` changes what it costs.")
-    return notes
+        yield f"The plan was made for {plan.configuration}. Another `model` or `effort` changes what it costs."
