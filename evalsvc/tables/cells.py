@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 from evalsvc.tables.values import BadValue
@@ -28,7 +29,9 @@ def text(cell: object, field: str) -> object:
     """In JSON, a name or an id may be written as a whole number."""
     if isinstance(cell, str):
         return cell.strip() or None
-    return str(cell) if type(cell) is int else cell
+    if type(cell) is int or (type(cell) is float and cell.is_integer() and abs(cell) < 2**53):
+        return str(int(cell))
+    return cell
 
 
 def optional_text(cell: object, field: str) -> object:
@@ -64,7 +67,7 @@ class Notation:
             # No score reaches a thousand, so a comma is a decimal mark.
             cell = _plain(word.removesuffix("%").rstrip().replace(",", "."), field)
         if percent and isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e9:
-            return float(f"{cell:.15f}e-2")  # 57.7% is then the very same number as 0.577
+            return float(Decimal(repr(cell)) / 100)  # 57.7% is then the very same number as 0.577
         return cell
 
     def percentage(self, cell: object, field: str) -> object:

@@ -112,10 +112,10 @@ class Schema:
         columns = [column for index, header in enumerate(headers) for column in self._columns(index, header)]
         passed = [column for column in columns if column.field == "passed"]
         totals = {_key(column.header) for column in columns if column.field == "total"}
-        for column in passed:
+        for at, column in enumerate(columns):
             unpaired = not totals or (len(passed) > 1 and "total" not in totals)
-            if unpaired and _key(column.header) != "f2ppassed":
-                columns[columns.index(column)] = Column(VERDICT, column.header, column.index, "score")
+            if column.field == "passed" and unpaired and _key(column.header) != "f2ppassed":
+                columns[at] = Column(VERDICT, column.header, column.index, "score")
         return Layout(headers, columns, notation or Notation())
 
     def _columns(self, index: int, header: str) -> Iterable[Column]:
@@ -138,8 +138,8 @@ class Schema:
         names = "`score`, or `passed` and `total`" if field == "score" else f"`{field}`"
         found = f" The headers are {_quoted(layout.headers)}."
         if not layout.fields:
-            problem = "this is no known format, nor a table with a `task` column. Save a table as CSV UTF-8"
-            way_out = "and name other headers with `columns` (--column task=HEADER)"
+            problem = "this is no known format, nor a table with a `task` column. Send JSON with nothing above it"
+            way_out = "or a table as CSV, naming other headers with `columns` (--column task=HEADER)"
             return unreadable("unknown_format", member, f"{problem}, {way_out}")
         problem = f"no column is headed {names}.{found} Name yours with `columns` (--column {field}=HEADER)"
         return unreadable("missing_column", member, problem, field=field)

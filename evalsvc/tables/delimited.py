@@ -31,7 +31,7 @@ class Delimited:
         self.summary_rows = 0
         self._limits = limits
         self._row_size = 0
-        self._ended = self._on_last_line = self._ends_in_line_break = False
+        self._in_unfinished_line = False
         lines = self._lines(text.chunks)
         top = self._top(lines)
         self._skipped, self._delimiter, self.layout = _find_header(top, schema)
@@ -47,45 +47,42 @@ class Delimited:
         width, number, empty = len(headers), self._skipped, 0
         named_width = max(at for at, header in enumerate(headers) if header.strip()) + 1
         summaries: list[tuple[int, list[str]]] = []
-        short = False
+        reader = csv.reader(self._watched_body(), delimiter=self._delimiter, skipinitialspace=True, strict=True)
         try:
-            for row in csv.reader(self._ended_body(), delimiter=self._delimiter, skipinitialspace=True):
+            next(reader)
+            number += 1
+            for row in reader:
                 number += 1
                 self._row_size = 0
-                if self._ended:  # only a row whose quote is still open outlasts the file
-                    raise csv.Error
                 first = next(filter(None, map(str.strip, row)), "")
                 if _is_decoration(first, row) or (row[1:] == headers[1:] and row[0].lstrip("\ufeff") == headers[0]):
                     empty += 1
                     if empty > MOST_EMPTY_ROWS:
                         raise unreadable("malformed_file", self.name, "millions of rows are empty. Remove them")
                     continue
-                short = len(row) < named_width
-                if len(row) > named_width and len(row) != width and any(map(str.strip, row[width:])):
+                is_summary = len(summaries) < 3 and _SUMMARY.fullmatch(first) and not first.islower()
+                if len(row) < named_width and self._in_unfinished_line and not is_summary:
+                    problem = "the file is cut off in this row. Send the whole file, or end the row with a line break"
+                    raise unreadable("malformed_file", self.name, problem, number)
+                if len(row) > width and any(map(str.strip, row[width:])):
                     problem = f"{len(row)} cells stand under {width} headers. Quote a cell that holds the separator"
                     raise unreadable("malformed_file", self.name, problem, number)
                 row += [""] * (width - len(row))  # spreadsheets drop empty cells at the end of a row
-                if len(summaries) < 3 and _SUMMARY.fullmatch(first) and not first.islower():
+                if is_summary:
                     summaries.append((number, row))
                     continue
-                if short and self._on_last_line and not self._ends_in_line_break:
-                    raise csv.Error
                 yield from summaries  # with data below them, they were tasks after all
                 summaries.clear()
                 yield number, row
         except csv.Error:
-            problem = "the file is cut off in this row, or a quote is never closed. Send the whole file"
-            raise unreadable("malformed_file", self.name, problem, number) from None
+            problem = "the file is cut off, or a quote is out of place. Inside a quoted cell, write a quote twice"
+            raise unreadable("malformed_file", self.name, problem, number + 1) from None
         self.summary_rows = len(summaries)
 
-    def _ended_body(self) -> Iterator[str]:
-        line = next(self._body)
-        for following in self._body:
+    def _watched_body(self) -> Iterator[str]:
+        for line in self._body:
+            self._in_unfinished_line = line[-1] not in "\r\n"
             yield line
-            line = following
-        self._on_last_line, self._ends_in_line_break = True, line.endswith(("\n", "\r"))
-        yield line
-        self._ended = True
 
     def _top(self, lines: Iterator[str]) -> list[str]:
         top, size = [], 0

@@ -49,7 +49,12 @@ def name(value: object, field: str, limits: Limits) -> str | None:
             raise BadValue(field, "is not valid Unicode. Save the file as UTF-8 (in Excel, as CSV UTF-8)")
         if _CONTROL.search(text):
             raise BadValue(field, "holds a line break or another control character. Remove it")
-    return unicodedata.normalize("NFC", text) or None  # macOS stores accents apart from their letters
+    return tidy(text) or None
+
+
+def tidy(text: str) -> str:
+    """What looks the same is the same: macOS stores accents apart, and pasted text brings no-break spaces."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def required_name(value: object, field: str, limits: Limits) -> str:

@@ -23,6 +23,9 @@ def gather(record: Record, gathering: Gathering, limits: Limits) -> None:
         return gathering.leave_out("other_benchmark")
     if row.get("eval_scope") != "full":
         return gathering.leave_out("other_scope")
+    for flag in ("included_in_score", "errored"):
+        if row.get(flag) not in (True, False, None):
+            raise BadValue(flag, "must be true or false")
     outcome = fraction_of(row.get("score_value"), "score_value") if row.get("included_in_score") else None
     score = _score(row)
     reason = _exclusion(row, score)

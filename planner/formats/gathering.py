@@ -28,6 +28,7 @@ class Gathering:
         self._excluded: Counter[str] = Counter()
         self._tasks: dict[str, int] = {}
         self._configurations: dict[str, int] = {}
+        self._spellings: dict[str, str] = {}
         self._reasons = {KEPT: 0}
         self._stated: dict[str, float] = {}
         self._task, self._configuration, self._row = array("i"), array("i"), array("i")
@@ -56,6 +57,8 @@ class Gathering:
             self._tasks[task] = len(self._tasks)
             self._limits.check("snapshot_tasks", len(self._tasks), "tasks in a snapshot")
         if configuration not in self._configurations:
+            if (other := self._spellings.setdefault(configuration.casefold(), configuration)) != configuration:
+                raise BadValue("model", f"gives {configuration}, and an earlier row {other}. Spell them alike")
             self._configurations[configuration] = len(self._configurations)
             self._limits.check("snapshot_configurations", len(self._configurations), "configurations in a snapshot")
         self._task.append(self._tasks[task])

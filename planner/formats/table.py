@@ -1,5 +1,6 @@
 """The rows of any table of published trials."""
 
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,16 +52,19 @@ def _configuration(fields: dict[str, Any], limits: Limits) -> str:
     effort = values.name(fields.get("effort"), "effort", limits)
     if whole := values.name(fields.get("configuration"), "configuration", limits):
         if "::" in whole:
-            named = configuration_name(*split_configuration(whole))
-            if model and not named.startswith(f"{model}::{effort or ''}"):
+            named = _named(*split_configuration(whole))
+            if model and named != _named(model, effort or split_configuration(whole)[1]):
                 raise BadValue("configuration", "disagrees with `model` and `effort`. Keep one or the other")
             return named
         model = whole  # two configurations of one model are not pooled
     if model is None:
         raise BadValue("model", "is missing")
-    if effort is None:
-        model, effort = split_configuration(model)
-    return configuration_name(model, None if effort.lower() == "n/a" else effort)
+    return _named(model, effort) if effort else _named(*split_configuration(model))
+
+
+def _named(model: str, effort: str) -> str:
+    """An effort is a keyword, so `High` is `high`."""
+    return configuration_name(model, unicodedata.normalize("NFKC", effort).lower().removesuffix("."))
 
 
 def _outcome(fields: dict[str, Any], score: float | None) -> tuple[int, float]:

@@ -51,6 +51,7 @@ def read_task_details(file: BinaryIO, name: str, *, limits: Limits) -> dict[str,
 def _detail(value: object, field: str, limits: Limits) -> str:
     if not isinstance(value, str):
         raise BadValue(field, "must be text")
+    value = values.tidy(value)
     longest = LONGEST_DESCRIPTION if field == "description" else limits.name_length
     if field == "repository_url" and (len(value) > longest or not _WEB_ADDRESS.fullmatch(value)):
         return ""  # pages link to it

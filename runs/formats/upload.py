@@ -170,8 +170,13 @@ class _Intake:
         except Refusal as refusal:
             reading.refusal = refusal.with_traceback(None)  # which would keep the parser's buffers alive
             reading.refusal.__context__ = None
-            reading.format = reading.format or (None if content.is_json else table.NAME)
-        reading.misfit = content.misfit
+        is_delimited = not content.is_json and not member.name.lower().endswith((".json", ".eval"))
+        if reading.refusal and is_delimited:
+            reading.format = table.NAME
+        if content.is_json or is_delimited:
+            reading.misfit = content.misfit
+        else:  # a harness that is killed leaves an empty file, or zeros
+            reading.refusal = reading.refusal or content.misfit
         if content.summary_rows:
             self._notes.append(("summary_row", f"{member.name}: the row of totals below the results was left out."))
         return reading

@@ -1,0 +1,34 @@
+import pytest
+
+from runs.formats.result import Result
+from tests.evalsvc.tables.packing import tar_gz_of, zip_of
+from tests.runs.formats.harness_files import SECRET, al_attempt, note_codes, refusal, results, upload
+
+
+@pytest.mark.parametrize("pack", [zip_of, tar_gz_of])
+def test_piers_own_file_does_not_count_twice(pack):
+    found = upload(pack(al_attempt() | al_attempt(attempt=2)))
+    assert found.results == [
+        Result("alpha", 0.75, 3, 4, 0.5, f"control-{attempt}-alpha", repetition=attempt, checksum="sum-of-alpha")
+        for attempt in (1, 2)
+    ]
+    assert (found.formats, note_codes(found)) == (("al",), ["errors_not_visible"])
+
+
+def test_the_artifacts_of_an_abandoned_attempt_do_not_count():
+    abandoned = {name: content for name, content in al_attempt(attempt=2).items() if "/artifacts/" in name}
+    assert len(results(zip_of(al_attempt() | abandoned))) == 1
+
+
+def test_an_upload_that_spans_arms_is_refused():
+    refused = refusal(zip_of(al_attempt("control") | al_attempt("treated")))
+    assert (refused.status, refused.facts["arms"]) == (422, ["control", "treated"])
+
+
+def test_an_ungraded_attempt_is_an_error_not_a_zero():
+    [result] = results(zip_of(al_attempt(status="failed", error=f"exit 1 with {SECRET}", f2p_passed=0)))
+    assert (result.score, result.error) == (None, "Error")
+
+
+def test_an_unknown_version_is_refused():
+    assert refusal(zip_of(al_attempt(schema_version="benchmark-store-v2"))).facts["field"] == "schema_version"
