@@ -7,6 +7,7 @@ from typing import Self
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
+from planner.method.compare.noise import Noise
 from planner.method.compare.samples import Samples
 from planner.method.measure import Measure, MeasuredTask
 from planner.method.trials import Cell
@@ -52,6 +53,7 @@ class Context:
     baseline_age_days: float | None = None
     run_cost_usd: float | None = None
     full_suite_usd: float | None = None  # one pass
+    noise: Noise = field(default_factory=Noise)  # as given to `plan_power`, so that both price a run alike
     limits: Limits = field(default_factory=Limits)
 
 

@@ -1,20 +1,22 @@
 """What would settle an open comparison, and at what price."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from planner.method.common import Integers
 from planner.method.compare.arms import Arm, Context, Pairing, mean
 from planner.method.compare.cost import CostVerdict, known_costs
 from planner.method.compare.findings import FEWEST_VARYING_TASKS, Decision
-from planner.method.compare.noise import Source, Spread
+from planner.method.compare.noise import Noise, Source, Spread, first_usable, published_spreads
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.rounds import Look
 from planner.method.compare.score import ScoreVerdict
-from planner.method.compare.sensitivity import Sensitivity, published_spread
-from planner.method.measure import Rules
+from planner.method.compare.sensitivity import Sensitivity, spread_of_cells
+from planner.method.measure import Measure, Rules
 
 Action: TypeAlias = Literal["next_round", "fill_runs", "supply_costs", "confirm_loss", "more_runs", "other_plan"]
 
@@ -74,12 +76,14 @@ def _runs_to_see_the_margin(
     pairing: Pairing, rules: Rules, context: Context, score: ScoreVerdict
 ) -> tuple[int, float, Source] | None:
     """None where more runs are no way out: they cure neither saturation nor a plan too small to rule out a loss."""
-    if score.blind_spot == "saturated_baseline" or score.varying_tasks == 0:
+    if score.blind_spot == "saturated_baseline":
         return None
     if len(pairing.measure.tasks) < FEWEST_VARYING_TASKS and abs(score.difference) <= rules.margin:
         return None
     measure = replace(pairing.measure, tasks=pairing.tasks)
-    spread = _spread(pairing)
+    spread = first_usable(_spreads(pairing, measure, rules, context.noise))
+    if spread is None:
+        return None
     # A difference beyond the margin would be settled by fewer runs if it were real, but it may be luck.
     effect = rules.margin or Rules().margin
     sensitivity = Sensitivity(measure, rules, spread, pairing.baseline.published, context.limits)
@@ -91,18 +95,16 @@ def _runs_to_see_the_margin(
     return (runs, effect, spread.source) if runs <= sensitivity.most_runs else None
 
 
-def _spread(pairing: Pairing) -> Spread:
-    """The team's own repeats if there are any, then what was published, then the gap between the arms."""
-    tasks = pairing.tasks
+def _spreads(pairing: Pairing, measure: Measure, rules: Rules, noise: Noise) -> Iterator[Spread]:
+    """The team's own repeats, then what was published, and at last the gap between the arms, real or not."""
+    tasks = measure.tasks
     baseline, candidate = ({t.name: arm.scores(t) for t in tasks} for arm in (pairing.baseline, pairing.candidate))
-    own = Spread.within("repeated_runs", tasks, [baseline, candidate])
-    if own.is_usable:
-        return own
-    on_rank = pairing.measure.scale == "rank"
-    published = Spread.of_snapshot(tasks) if on_rank else published_spread(tasks, pairing.baseline.published)
-    if published.is_usable:
-        return published
-    return Spread.within("arms", tasks, [{name: baseline[name] + candidate[name] for name in baseline}])
+    yield Spread.within("repeated_runs", tasks, noise.repeats)
+    yield Spread.within("repeated_runs", tasks, [baseline, candidate])
+    yield from published_spreads(measure, rules.test, noise)
+    if measure.scale != "rank":
+        yield spread_of_cells(tasks, pairing.baseline.published)
+    yield Spread.within("arms", tasks, [{name: baseline[name] + candidate[name] for name in baseline}])
 
 
 def _price_of_runs(pairing: Pairing, context: Context, baseline_runs: int, candidate_runs: int) -> float | None:
@@ -115,7 +117,7 @@ def _price_of_empty_slots(pairing: Pairing, context: Context) -> float | None:
     return _price(pairing, context, np.array(slots[0]), np.array(slots[1]))
 
 
-def _price(pairing: Pairing, context: Context, baseline: np.ndarray, candidate: np.ndarray) -> float | None:
+def _price(pairing: Pairing, context: Context, baseline: Integers, candidate: Integers) -> float | None:
     """Of that many results of each task in each arm: at the arm's own costs, or else at the plan's price."""
     tasks = pairing.measure.tasks
     planned = context.run_cost_usd and context.run_cost_usd / sum(task.repetitions for task in tasks)

@@ -1,7 +1,8 @@
 """How much a task's score moves when nothing changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from planner.method.common import Floats
 from planner.method.compare.parametric import priors_of
 from planner.method.compare.samples import Side
-from planner.method.measure import MeasuredTask
+from planner.method.measure import Measure, MeasuredTask, TestName
 
 Source: TypeAlias = Literal["repeated_runs", "published", "snapshot", "arms"]
 RawScores: TypeAlias = Mapping[str, Sequence[float] | Floats]
@@ -45,7 +46,7 @@ class Spread:
         if not owner:
             return cls(source, np.zeros(len(tasks)), np.zeros(len(tasks)))
         side = Side.of([row for rows in groups for row in rows])
-        freedom = np.bincount(owner, side.counts - 1, len(tasks))
+        freedom = np.bincount(owner, side.counts - 1, len(tasks)).astype(np.float64)
         return cls(source, np.bincount(owner, side.squares, len(tasks)) / np.maximum(freedom, 1), freedom, groups)
 
     @classmethod
@@ -69,6 +70,18 @@ class Spread:
         return Spread(self.source, variances, np.where(known, self.freedom, 1.0), self.groups)
 
 
+def published_spreads(measure: Measure, test: TestName, noise: Noise) -> Iterator[Spread]:
+    """What stands in until the team has repeats of its own, in order of preference."""
+    if test != "moderated":
+        yield Spread.within("published", measure.tasks, [noise.published])
+    if measure.scale == "rank":
+        yield Spread.of_snapshot(measure.tasks)
+
+
+def first_usable(*spreads: Iterable[Spread]) -> Spread | None:
+    return next((spread for spread in chain(*spreads) if spread.is_usable), None)
+
+
 @dataclass(frozen=True)
 class FlakyTask:
     """A task whose score moved between repeats. `share_of_noise` is its part of the variance of the plan's score."""
@@ -84,7 +97,7 @@ def flaky_tasks(tasks: Sequence[MeasuredTask], repeats: Sequence[RawScores], spr
     parts = np.array([task.weight**2 / task.repetitions for task in tasks]) * spread.variances
     total = parts.sum()
     flaky = []
-    for at in np.flatnonzero(parts):
+    for at in np.flatnonzero(parts).tolist():
         name = tasks[at].name
         rows = [scores for repeat in repeats if len(scores := repeat.get(name, ())) >= 2]
         swing = max(max(row) - min(row) for row in rows)

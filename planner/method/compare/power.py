@@ -11,7 +11,7 @@ from evalsvc.refusal import Refusal
 from planner.method.common import Notice
 from planner.method.compare.arms import mean
 from planner.method.compare.findings import FEWEST_VARYING_TASKS
-from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, flaky_tasks
+from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, first_usable, flaky_tasks, published_spreads
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.samples import Side
 from planner.method.compare.sensitivity import Curve, Sensitivity, fewest_runs
@@ -61,14 +61,14 @@ def plan_power(
     cells = _cells(measure, noise) if rules.test == "transferred" else {}
     obstacle = can_be_significant(measure, rules, cells)
     own = Spread.within("repeated_runs", measure.tasks, noise.repeats)
-    spread = next((spread for spread in _spreads(measure, rules, noise, own) if spread.is_usable), None)
+    spread = first_usable([own], published_spreads(measure, rules.test, noise))
     if spread is None:
         return _unknown(measure, rules, noise, effect, obstacle)
 
     sensitivity = Sensitivity(measure, rules, spread, cells, limits)
     curve_at: Callable[[int], Curve | None] = sensitivity.curve
     runs = sensitivity.runs_for(effect)
-    if simulate and rules.test == "exact":
+    if simulate:
         curve_at = cache(partial(simulated_curve, sensitivity))
         # Simulation can only correct the closed form at small sizes, where the noise is far from normal.
         runs = fewest_runs(curve_at, effect, range(1, min(sensitivity.most_runs, 2 * (runs or 50)) + 1))
@@ -92,15 +92,6 @@ def plan_power(
         warnings=tuple(_caveats(measure, noise, spread)),
     )
     return replace(answer, summary=_sentence(answer, rules, sensitivity.most_runs))
-
-
-def _spreads(measure: Measure, rules: Rules, noise: Noise, own: Spread) -> Iterator[Spread]:
-    """In order of preference."""
-    yield own
-    if rules.test != "moderated":
-        yield Spread.within("published", measure.tasks, [noise.published])
-    if measure.scale == "rank":
-        yield Spread.of_snapshot(measure.tasks)
 
 
 def _cells(measure: Measure, noise: Noise) -> dict[str, Cell]:

@@ -47,7 +47,7 @@ class StudentCurve:
         return (slack + math.sqrt(self.floor * (1 - self.growth) + self.growth * slack**2)) / (1 - self.growth)
 
 
-def published_spread(tasks: Sequence[MeasuredTask], published: Published) -> Spread:
+def spread_of_cells(tasks: Sequence[MeasuredTask], published: Published) -> Spread:
     """From summaries of cells, which is enough on a linear scale."""
     usable = usable_cells(tasks, published)
     cells = [usable.get(task.name) for task in tasks]
@@ -85,7 +85,7 @@ class Sensitivity:
 
         match self.rules.test:
             case "transferred":
-                assumed = published_spread(self.measure.tasks, self.published)
+                assumed = spread_of_cells(self.measure.tasks, self.published)
                 assumed_terms = per_variance * assumed.variances
                 floor = critical(satterthwaite(assumed_terms, 2 * assumed.freedom)) * float(assumed_terms.sum())
                 return StudentCurve(error, satterthwaite(terms, self.spread.freedom), floor)
@@ -95,11 +95,15 @@ class Sensitivity:
                 squares = PRIOR_RUNS * priors_of(self.measure.tasks) + (2 * results - 1) * self.spread.variances
                 return StudentCurve(error, math.inf, float(blend @ squares), float(blend @ results) / 2)
             case "observed":
+                # Welch's test estimates its own degrees of freedom, and from few results it finds far too few:
+                # a variance's square is on average (f + 2) / f times too large.
                 freedom = satterthwaite(terms, 2 * results - 2)
+                estimated = (1 + 2 / freedom) * satterthwaite(terms, 2 * (results - 1) ** 2 / (results + 1))
+                return StudentCurve(error, freedom, critical(estimated) * variance)
             case "exact":
                 # Like a t test that spends one degree of freedom on the shift; uneven weights leave it fewer.
                 freedom = max(1.0, satterthwaite(per_variance, 2 * results - 1) - 1)
-        return StudentCurve(error, freedom, critical(freedom) * variance)
+                return StudentCurve(error, freedom, critical(freedom) * variance)
 
     def runs_for(self, effect: float) -> int | None:
         """The fewest runs per arm with 80% power, or None if an arm cannot hold as many."""

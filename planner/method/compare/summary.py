@@ -90,18 +90,22 @@ def _open_score(score: ScoreVerdict) -> str:
     text = f"The score difference ({difference}, {p_value(evidence.p_value)}) is not established"
     if score.finding == "no_worse":
         return f"{text}."
+    blind = _blind_spot(score)
     if score.suspected_loss:
-        return f"{text}, but it is large enough to suspect a loss."
-    if score.blind_spot == "saturated_baseline":
-        return f"{text}, and the plan could not have seen a loss, because the baseline saturates its tasks."
-    if score.blind_spot == "few_tasks_vary":
-        varying = {0: "no task varies", 1: "only 1 task varies"}.get(
-            score.varying_tasks, f"only {score.varying_tasks} tasks vary"
-        )
-        return f"{text}, and the plan could not have seen a loss, because {varying} (it takes {FEWEST_VARYING_TASKS})."
+        return f"{text}, but it is large enough to suspect a loss" + (f", and {blind}." if blind else ".")
+    if blind:
+        return f"{text}, and the plan could not have seen a loss, because {blind}."
     if evidence.lower_bound is None:
         return f"{text}, and there are too few results to rule out a loss."
     return f"{text}, and a loss of up to {points(-evidence.lower_bound)} is not ruled out."
+
+
+def _blind_spot(score: ScoreVerdict) -> str:
+    if score.blind_spot == "saturated_baseline":
+        return "the baseline is saturated on these tasks"
+    if score.blind_spot == "few_tasks_vary":
+        return f"fewer than {FEWEST_VARYING_TASKS} tasks vary ({score.varying_tasks or 'none'} did)"
+    return ""
 
 
 def _open_cost(cost: CostVerdict) -> str:
@@ -167,5 +171,5 @@ def _way_forward(step: NextStep, look: Look | None) -> str:
         case "other_plan":
             why = "More runs of this plan are unlikely to settle it"
             if look:
-                why = "Further rounds are unlikely to settle it" if look.futile else "This plan has no round left"
+                why = "Further rounds are unlikely to settle it" if look.futile else "This look is final"
             return f"{why}: use a larger plan made with the information method, or {suite}."
