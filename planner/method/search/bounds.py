@@ -34,6 +34,7 @@ class Region:
     fewest: int
     most: int
     weights: Floats  # the best known; the first is the sign
+    barred: tuple[tuple[int, slice], ...] = ()  # tasks, each with the options that it may not take
     ceiling: float = np.inf  # on the detectability of its plans that beat the best plan known
     tuned_for: float = 0.0  # the `z` that the weights were found for
     sag: float = 0.0  # the part of the ceiling that is owed to the slab's width
@@ -46,6 +47,10 @@ class Region:
     def slabs(self, count: int) -> list[Self]:
         edges = np.geomspace(self.low, self.high, count + 1).tolist()
         return [replace(self, low=low, high=high) for low, high in pairwise(edges)]
+
+    def halves(self, task: int, option: int) -> list[Self]:
+        """The plans where that task takes an earlier option, and the rest."""
+        return [replace(self, barred=(*self.barred, (task, part))) for part in (slice(option, None), slice(option))]
 
     @property
     def least_noise(self) -> float:
@@ -83,6 +88,9 @@ def possible_options(problem: Problem, regions: Sequence[Region]) -> Flags:
     possible = (least_cost <= problem.spendable * (1 + ROUNDING)) & (least_variance <= high * (1 + ROUNDING))
     possible &= (fewest <= problem.repetitions) & (problem.repetitions <= most)
     possible[..., 0] = ~problem.required
+    for options, region in zip(possible, regions, strict=True):
+        for task, part in region.barred:
+            options[task, part] = False
     return possible
 
 

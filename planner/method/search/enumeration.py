@@ -42,7 +42,7 @@ def enumerate_region(region: Region, tally: Tally, most_states: int) -> float:
     if moves is None:
         return -np.inf
     sums = moves.base_sums[None]
-    if tally.best_row(sums, 0) is not None:
+    if tally.best_row(sums) is not None:
         tally.offer(moves.base)
     if not len(moves.task):
         return -np.inf

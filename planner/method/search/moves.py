@@ -20,12 +20,15 @@ _AXES = np.concatenate((np.eye(4), -np.eye(4)))
 _DIAGONALS = np.array([step for step in product((-1, 0, 1), repeat=4) if np.count_nonzero(step) == 2])
 NUDGES = np.vstack([np.zeros(4), *(_AXES * size for size in (1 / 16, 1 / 4, 1, 4, 1000)), _DIAGONALS / 4, _DIAGONALS])
 
+CLOSE_CALL = 0.1  # of the slack: the regret that halves a move's claim to be branched on
+
 
 @dataclass(frozen=True, eq=False)
 class Moves:
     region: Region
     base: Integers  # an option per task
     base_sums: Floats
+    slack: float  # the region's bound on the excess
     weights: Floats  # a row per nudge; the first is the region's own
 
     # A row per task that can move, in the order of the moves.
@@ -70,6 +73,7 @@ class Moves:
             region=region,
             base=base,
             base_sums=base_terms.sum(axis=0),
+            slack=slack,
             weights=weights,
             task=task,
             first_move=np.searchsorted(place, np.arange(len(task) + 1)),
@@ -81,6 +85,13 @@ class Moves:
             regret=regret[task[place], option],
             change=change,
         )
+
+    def weightiest_close_call(self) -> tuple[int, int]:
+        """The task on which a branch should gain the most, and the option at which to divide it."""
+        size = np.abs(self.change * self.region.weights).sum(axis=1)
+        move = int(np.argmax(size / (CLOSE_CALL + self.regret / self.slack)))
+        task = int(self.task[self.place[move]])
+        return task, int(max(self.base[task], self.option[move]))
 
     def following(self, place: Integers, option: Integers, slack: Floats) -> tuple[Integers, Integers]:
         """The first move open to each plan, and how many are. Its last move gave the task at `place` that `option`."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.method.common import TOLERANCE, Floats, Integers, Progress
-from planner.method.search.bounds import least_t
+from planner.method.search.bounds import TABLE_MARGIN, least_t
 from planner.method.search.problem import DIFFERENCE, DOUBT, VARIANCE, Problem, detectability
 
 
@@ -29,14 +29,14 @@ class Tally:
         self.states += states
         self._progress(self.states / self._state_limit)
 
-    def best_row(self, sums: Floats, above_variance: float) -> int | None:
-        """The best of these plans, given by their sums, if it is feasible and beats the best one known."""
+    def best_row(self, sums: Floats, above_variance: float = 0) -> int | None:
+        """The best feasible plan among these sums, if it may beat the best one known."""
         rows = np.flatnonzero(self.problem.admits(sums) & (sums[:, VARIANCE] > above_variance))
         variance = sums[rows, VARIANCE]
         at_most = np.abs(sums[rows, DIFFERENCE]) / (least_t(sums[rows, DOUBT] / variance**2) * np.sqrt(variance))
         if not len(rows) or at_most.max() <= self.target:
             return None
-        rows = rows[at_most >= at_most.max() * (1 - 1e-6)]
+        rows = rows[at_most >= at_most.max() * (1 - 2 * TABLE_MARGIN)]
         return int(rows[detectability(sums[rows]).argmax()])
 
     def offer(self, options: Integers) -> None:

@@ -17,9 +17,9 @@ from planner.method.search.tally import Tally
 ROUNDS = 60
 PIVOTS_PER_ROUND = 3
 CLOSE_ENOUGH = 0.1  # of the bound: what better weights could still take off it
-DAMPING = 0.5  # towards the best weights so far; the programme's own swing widely
+DAMPING = 0.5  # towards the best weights so far, since the proposed ones swing widely
 PENALTY = 1000.0  # for breaking a row, in scaled units
-OPTIONS_AT_ONCE = 500_000
+OPTIONS_AT_ONCE = 500_000  # over all the regions of a batch; bounds memory
 
 ROWS = 6  # V, Q, cost, count, the mixture of plans, the mixture of points
 SLACK_SIGNS = np.array([0.0, 1.0, 1.0, -1.0])
@@ -50,7 +50,7 @@ def _tighten(regions: Sequence[Region], tally: Tally) -> list[Region]:
         tally.spend(0)
         options = ((weights @ terms.T).reshape(len(live), *barrier.shape[1:]) + barrier[live]).argmax(axis=2)
         sums = np.ones(len(first_options)) @ terms.take(options + first_options, axis=0)
-        if (row := tally.best_row(sums, 0)) is not None:
+        if (row := tally.best_row(sums)) is not None:
             tally.offer(options[row])
         constant, points = allowance(problem, weights, edges[live], tally.target)
         bound = (weights * sums).sum(axis=1) + constant
@@ -65,11 +65,25 @@ def _tighten(regions: Sequence[Region], tally: Tally) -> list[Region]:
             live, weights = live[going], weights[going]
             programmes.keep(np.flatnonzero(going))
 
+    for at in np.flatnonzero(excess > 0):
+        _offer_greedy_plans(problem.terms @ best[at] + barrier[at], tally)
     return [
         region.weighted(best[at], tally.target).bounded(tally.target, excess[at])
         for at, region in enumerate(regions)
         if excess[at] > 0
     ]
+
+
+def _offer_greedy_plans(worth: Floats, tally: Tally) -> None:
+    """The first k tasks by worth, for every k. Where many tasks tie, the weights alone take all of them or none."""
+    problem = tally.problem
+    if_taken = worth[:, 1:].max(axis=1)
+    options = np.where(np.isfinite(if_taken), worth[:, 1:].argmax(axis=1) + 1, 0)
+    order = np.lexsort((-if_taken, ~problem.required))
+    skipped = max(int(problem.required.sum()) - 1, 0)
+    if (row := tally.best_row(problem.terms[order, options[order]].cumsum(axis=0)[skipped:])) is not None:
+        options[order[skipped + row + 1 :]] = 0
+        tally.offer(options)
 
 
 class _Programmes:

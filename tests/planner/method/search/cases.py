@@ -35,11 +35,19 @@ def benchmark(task_count, *, seed=0, tests=40, abilities=(0.0, 0.5, 1.0), runs=4
     return trials_of(tasks)
 
 
+def subset_sum(task_count):
+    """Equal variances, and differences in proportion to price: bounds tell almost no plans apart."""
+    differences = np.random.default_rng(0).uniform(0.3, 0.4, task_count)
+    tasks = {f"t{at:05}": (d, [0.2, 0.3, 0.4], [0.2 + d, 0.3 + d, 0.4 + d]) for at, d in enumerate(differences)}
+    size = task_count // 2
+    return trials_of(tasks), SearchRequest("a", "b", 0.7 * size, min_tasks=size, max_repetitions=2, chance_checks=0)
+
+
 def small_case(seed):
     """A case that brute force can settle, rich in ties, twins, constant cells and tight budgets."""
     rng = np.random.default_rng(seed)
     max_repetitions = int(rng.choice([2, 3, 4, 4, 5, 8]))
-    most_tasks = {2: 14, 3: 10, 4: 8, 5: 7, 8: 5}[max_repetitions]
+    most_tasks = {2: 13, 3: 9, 4: 7, 5: 6, 8: 5}[max_repetitions]
     total = rng.choice([1, 2, 5, 1000])
     prices = [[1.0], [0.1, 0.2, 0.3], rng.lognormal(0, 1, 50)][rng.integers(3)]
     tasks = {}

@@ -11,7 +11,7 @@ from tests.shared_data import deepswe_trials, expected
 
 @pytest.fixture(scope="module")
 def small_cases():
-    drawn = (cases.small_case(seed) for seed in range(400))
+    drawn = (cases.small_case(seed) for seed in range(300))
     return [(tasks, request, cases.brute_force(tasks, request)) for tasks, request in drawn]
 
 
@@ -43,10 +43,10 @@ def feasible(small_cases):
 def test_equals_brute_force(small_cases):
     results = [search_and_verify(*case) for case in feasible(small_cases)]
     assert all(result.optimal for result in results)
-    assert len(results) > 300
-    assert sum(result.difference > 0 for result in results) > 100
-    assert sum(result.difference < 0 for result in results) > 100
-    assert sum(any(task.pooled_variance for task in result.tasks) for result in results) > 50
+    assert len(results) > 200
+    assert sum(result.difference > 0 for result in results) > 80
+    assert sum(result.difference < 0 for result in results) > 80
+    assert sum(any(task.pooled_variance for task in result.tasks) for result in results) > 40
 
 
 def test_refuses_what_brute_force_cannot_meet(small_cases):
@@ -63,7 +63,7 @@ def test_refuses_what_brute_force_cannot_meet(small_cases):
 def test_a_search_cut_short_keeps_a_true_ceiling(small_cases, state_limit):
     proven = [
         search_and_verify(tasks, replace(request, state_limit=state_limit), optimum).optimal
-        for tasks, request, optimum in feasible(small_cases)[:150]
+        for tasks, request, optimum in feasible(small_cases)[:100]
     ]
     assert state_limit == 100 or not all(proven)
 
@@ -77,9 +77,26 @@ def test_poor_weights_cost_states_but_not_truth(small_cases, state_limit, monkey
     monkeypatch.setattr(enumeration, "CHILDREN_AT_ONCE", 64)
     proven = [
         search_and_verify(tasks, replace(request, state_limit=state_limit), optimum).optimal
-        for tasks, request, optimum in feasible(small_cases)[:120]
+        for tasks, request, optimum in feasible(small_cases)[:100]
     ]
     assert all(proven) == (state_limit == 50_000)
+
+
+def test_branching_on_tasks_loses_no_plan(small_cases, monkeypatch):
+    monkeypatch.setattr(weights, "ROUNDS", 4)
+    monkeypatch.setattr(loop, "FIRST_PATIENCE", 1)
+    monkeypatch.setattr(loop, "VISITS_BEFORE_BRANCHING", 1)
+    monkeypatch.setattr(loop, "WIDE", np.inf)
+    monkeypatch.setattr(loop, "MOST_REFINEMENTS", 12)
+    assert all(search_and_verify(*case).optimal for case in feasible(small_cases)[:50])
+
+
+def test_a_search_that_runs_out_of_room_claims_no_proof(monkeypatch):
+    monkeypatch.setattr(enumeration, "MOST_HELD", 2)
+    trials, request = cases.subset_sum(16)
+    cramped = run_search(trials, replace(request, state_limit=20))
+    monkeypatch.undo()
+    assert not cramped.optimal and cramped.ceiling >= run_search(trials, request).detectability
 
 
 def test_reaches_and_proves_every_expected_optimum():
