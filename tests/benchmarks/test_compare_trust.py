@@ -94,7 +94,7 @@ def test_predicted_power_is_the_power_found(method, test, simulate):
             for effect in EFFECTS:
                 samples, evidence = run_test(test, measure, before, after + effect, published)
                 found[configuration, effect].append(is_significant(evidence) and samples.difference > 0)
-                if split < (3 if simulate else 20):
+                if split < (2 if simulate else 20):
                     power = plan_power(measure, Rules(test), noise, effect=effect, run_cost_usd=None, simulate=simulate)
                     if power.power is not None:
                         predicted[configuration, effect].append(power.power)

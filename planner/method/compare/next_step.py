@@ -10,15 +10,15 @@ import numpy as np
 from planner.method.common import Integers
 from planner.method.compare.arms import Arm, Context, Pairing, mean
 from planner.method.compare.cost import CostVerdict, known_costs
-from planner.method.compare.findings import FEWEST_VARYING_TASKS, Decision
+from planner.method.compare.findings import FEWEST_VARYING_TASKS, Decision, suspects_loss
 from planner.method.compare.noise import Noise, Source, Spread, first_usable, published_spreads
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.rounds import Look
 from planner.method.compare.score import ScoreVerdict
-from planner.method.compare.sensitivity import Sensitivity, spread_of_cells
+from planner.method.compare.sensitivity import Sensitivity, fewest_runs, most_runs_per_arm, spread_of_cells
 from planner.method.measure import Measure, Rules
 
-Action: TypeAlias = Literal["next_round", "fill_runs", "supply_costs", "confirm_loss", "more_runs", "other_plan"]
+Action: TypeAlias = Literal["next_round", "fill_runs", "supply_costs", "another_run", "more_runs", "other_plan"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def next_step(
         return NextStep(action, added[0], added[1], _price_of_runs(pairing, context, *added))
 
     fewer_runs = min(pairing.baseline.runs, pairing.candidate.runs)
+    most_runs = most_runs_per_arm(pairing.measure, rules, context.limits)
     if decision not in ("inconclusive", "continue") and not score.suspected_loss:
         return None
     if decision == "continue":
@@ -56,11 +57,11 @@ def next_step(
         step = NextStep("fill_runs", cost_usd=_price_of_empty_slots(pairing, context))
     elif look:
         step = NextStep("supply_costs" if _costs_would_decide(score, cost) else "other_plan")
-    elif score.suspected_loss:
-        step = up_to("confirm_loss", fewer_runs + 1)
+    elif _nearly_resolved(score) and fewer_runs < most_runs:
+        step = up_to("another_run", fewer_runs + 1)
     elif _costs_would_decide(score, cost):
         step = NextStep("supply_costs")
-    elif found := _runs_to_see_the_margin(pairing, rules, context, score):
+    elif found := _runs_to_see_the_margin(pairing, rules, context.noise, score, range(fewer_runs + 1, most_runs + 1)):
         runs, effect, source = found
         step = replace(up_to("more_runs", runs), effect=effect, variance_source=source)
     else:
@@ -72,27 +73,30 @@ def _costs_would_decide(score: ScoreVerdict, cost: CostVerdict) -> bool:
     return score.finding == "no_worse" and cost.finding == "unknown"
 
 
+def _nearly_resolved(score: ScoreVerdict) -> bool:
+    """A suspected loss, or its mirror image."""
+    return suspects_loss(score.finding, score.evidence, -abs(score.difference), score.margin)
+
+
 def _runs_to_see_the_margin(
-    pairing: Pairing, rules: Rules, context: Context, score: ScoreVerdict
+    pairing: Pairing, rules: Rules, noise: Noise, score: ScoreVerdict, choices: range
 ) -> tuple[int, float, Source] | None:
-    """None where more runs are no way out: they cure neither saturation nor a plan too small to rule out a loss."""
-    if score.blind_spot == "saturated_baseline":
-        return None
-    if len(pairing.measure.tasks) < FEWEST_VARYING_TASKS and abs(score.difference) <= rules.margin:
-        return None
+    """The runs per arm, the effect that they would see and the source of the noise; None if runs are no way out."""
     measure = replace(pairing.measure, tasks=pairing.tasks)
-    spread = first_usable(_spreads(pairing, measure, rules, context.noise))
+    spread = first_usable(_spreads(pairing, measure, rules, noise))
     if spread is None:
         return None
-    # A difference beyond the margin would be settled by fewer runs if it were real, but it may be luck.
+    # More runs cure neither saturation nor tasks that never vary, so only a large difference is left for them to show.
+    stays_blind = score.blind_spot == "saturated_baseline" or (
+        score.blind_spot and np.count_nonzero(spread.variances) < FEWEST_VARYING_TASKS
+    )
+    if stays_blind and abs(score.difference) <= rules.margin:
+        return None
     effect = rules.margin or Rules().margin
-    sensitivity = Sensitivity(measure, rules, spread, pairing.baseline.published, context.limits)
-    runs = sensitivity.runs_for(effect)
+    runs = fewest_runs(Sensitivity(measure, rules, spread, pairing.baseline.published).curve, effect, choices)
     if runs is None or can_be_significant(measure, rules, pairing.candidate.published, runs=runs):
         return None
-    # The runs at hand did not settle it, whatever they promised.
-    runs = max(runs, min(pairing.baseline.runs, pairing.candidate.runs) + 1)
-    return (runs, effect, spread.source) if runs <= sensitivity.most_runs else None
+    return runs, effect, spread.source
 
 
 def _spreads(pairing: Pairing, measure: Measure, rules: Rules, noise: Noise) -> Iterator[Spread]:

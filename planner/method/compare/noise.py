@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.method.common import Floats
 from planner.method.compare.parametric import priors_of
@@ -55,7 +56,7 @@ class Spread:
         return cls("snapshot", priors_of(tasks), np.full(len(tasks), np.inf))
 
     @property
-    def known(self) -> np.ndarray:
+    def known(self) -> NDArray[np.bool_]:
         return self.freedom > 0
 
     @property

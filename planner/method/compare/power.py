@@ -14,7 +14,7 @@ from planner.method.compare.findings import FEWEST_VARYING_TASKS
 from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, first_usable, flaky_tasks, published_spreads
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.samples import Side
-from planner.method.compare.sensitivity import Curve, Sensitivity, fewest_runs
+from planner.method.compare.sensitivity import Curve, Sensitivity, fewest_runs, most_runs_per_arm
 from planner.method.compare.simulation import SimulatedCurve, simulated_curve
 from planner.method.compare.wording import counted, dollars, points
 from planner.method.measure import Measure, Rules, TestName, is_saturated
@@ -65,17 +65,20 @@ def plan_power(
     if spread is None:
         return _unknown(measure, rules, noise, effect, obstacle)
 
-    sensitivity = Sensitivity(measure, rules, spread, cells, limits)
+    sensitivity = Sensitivity(measure, rules, spread, cells)
+    most_runs = most_runs_per_arm(measure, rules, limits)
     curve_at: Callable[[int], Curve | None] = sensitivity.curve
-    runs = sensitivity.runs_for(effect)
+    choices = range(1, most_runs + 1)
+    runs = fewest_runs(curve_at, effect, choices)
     if simulate:
         curve_at = cache(partial(simulated_curve, sensitivity))
-        # Simulation can only correct the closed form at small sizes, where the noise is far from normal.
-        runs = fewest_runs(curve_at, effect, range(1, min(sensitivity.most_runs, 2 * (runs or 50)) + 1))
+        # Each step of the search is a simulation, so the closed form narrows it first.
+        near = 2 * (runs or most_runs)
+        runs = fewest_runs(curve_at, effect, choices[:near]) or fewest_runs(curve_at, effect, choices[near:])
     one_run = curve_at(1)
     least = one_run.least_effect() if one_run else None
     price = runs * run_cost_usd if runs and run_cost_usd else None
-    out_of_reach = None if runs else f"No number of runs up to {sensitivity.most_runs} per arm reaches 80% power."
+    out_of_reach = None if runs else f"No number of runs up to {most_runs} per arm reaches 80% power."
     answer = Power(
         effect=effect,
         test=rules.test,
@@ -91,7 +94,7 @@ def plan_power(
         flaky_tasks=flaky_tasks(measure.tasks, noise.repeats, own),
         warnings=tuple(_caveats(measure, noise, spread)),
     )
-    return replace(answer, summary=_sentence(answer, rules, sensitivity.most_runs))
+    return replace(answer, summary=_sentence(answer, rules, most_runs))
 
 
 def _cells(measure: Measure, noise: Noise) -> dict[str, Cell]:

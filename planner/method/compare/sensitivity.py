@@ -55,18 +55,20 @@ def spread_of_cells(tasks: Sequence[MeasuredTask], published: Published) -> Spre
     return Spread("published", variances, np.array([cell.runs - 1.0 if cell else 0.0 for cell in cells]))
 
 
+def most_runs_per_arm(measure: Measure, rules: Rules, limits: Limits) -> int:
+    most = max(1, min(limits.arm_runs, limits.arm_results // sum(task.repetitions for task in measure.tasks)))
+    return min(most, rules.rounds) if rules.rounds > 1 else most
+
+
 class Sensitivity:
     """A plan's test against a known noise. `spread` follows the order of the measure's tasks."""
 
-    def __init__(self, measure: Measure, rules: Rules, spread: Spread, published: Published, limits: Limits) -> None:
+    def __init__(self, measure: Measure, rules: Rules, spread: Spread, published: Published) -> None:
         self.measure, self.rules, self.published = measure, rules, published
         self.spread = spread.completed()
         self.weights = np.array([task.weight for task in measure.tasks])
         self.weights /= self.weights.sum()
         self.repetitions = np.array([task.repetitions for task in measure.tasks])
-        self.most_runs = max(1, min(limits.arm_runs, limits.arm_results // int(self.repetitions.sum())))
-        if rules.rounds > 1:
-            self.most_runs = min(self.most_runs, rules.rounds)
 
     def curve(self, runs: int) -> Curve | None:
         """None when the test cannot be significant."""
@@ -105,12 +107,10 @@ class Sensitivity:
                 freedom = max(1.0, satterthwaite(per_variance, 2 * results - 1) - 1)
                 return StudentCurve(error, freedom, critical(freedom) * variance)
 
-    def runs_for(self, effect: float) -> int | None:
-        """The fewest runs per arm with 80% power, or None if an arm cannot hold as many."""
-        return fewest_runs(self.curve, effect, range(1, self.most_runs + 1))
-
 
 def fewest_runs(curve_at: Callable[[int], Curve | None], effect: float, choices: range) -> int | None:
+    """The fewest runs per arm with 80% power."""
+
     def is_enough(runs: int) -> bool:
         curve = curve_at(runs)
         return curve is not None and curve.power(effect) >= TARGET_POWER

@@ -32,7 +32,7 @@ def headline(
 def summary(lead: str, pairing: Pairing, context: Context, step: NextStep | None, look: Look | None) -> str:
     parts = [lead, _scope(pairing, context.not_covered.strip()), _age(context.baseline_age_days)]
     if step:
-        parts.append(_way_forward(step, look))
+        parts.append(_way_forward(step, look, context.covers_full_suite))
     return " ".join(part for part in parts if part)
 
 
@@ -92,7 +92,7 @@ def _open_score(score: ScoreVerdict) -> str:
         return f"{text}."
     blind = _blind_spot(score)
     if score.suspected_loss:
-        return f"{text}, but it is large enough to suspect a loss" + (f", and {blind}." if blind else ".")
+        return f"{text}, but a loss is suspected" + (f"; none could be ruled out, because {blind}." if blind else ".")
     if blind:
         return f"{text}, and the plan could not have seen a loss, because {blind}."
     if evidence.lower_bound is None:
@@ -104,7 +104,7 @@ def _blind_spot(score: ScoreVerdict) -> str:
     if score.blind_spot == "saturated_baseline":
         return "the baseline is saturated on these tasks"
     if score.blind_spot == "few_tasks_vary":
-        return f"fewer than {FEWEST_VARYING_TASKS} tasks vary ({score.varying_tasks or 'none'} did)"
+        return f"fewer than {FEWEST_VARYING_TASKS} tasks vary (here {score.varying_tasks or 'none'})"
     return ""
 
 
@@ -144,7 +144,7 @@ def _age(days: float | None) -> str:
     return f"The baseline is {counted(int(days), 'day') if days >= 1 else 'less than a day'} old."
 
 
-def _way_forward(step: NextStep, look: Look | None) -> str:
+def _way_forward(step: NextStep, look: Look | None, covers_full_suite: bool) -> str:
     runs = joined(
         [
             counted(number, f"more {side} run")
@@ -163,13 +163,16 @@ def _way_forward(step: NextStep, look: Look | None) -> str:
             return f"To settle it, run the missing results{price} and compare again."
         case "supply_costs":
             return "To settle it, send the missing costs and compare again; that takes no new run."
-        case "confirm_loss":
-            return f"Check the suspected loss with another run: {runs}{price}."
+        case "another_run":
+            return f"The difference is large enough that another run may settle it: add {runs}{price}."
         case "more_runs":
             effect = points(step.effect or 0)
-            return f"To settle it, add {runs}{price}, enough to see {effect} four times in five, or use {suite}."
+            text = f"To settle it, add {runs}{price}, enough to see {effect} four times in five"
+            return f"{text}." if covers_full_suite else f"{text}, or use {suite}."
         case "other_plan":
             why = "More runs of this plan are unlikely to settle it"
             if look:
                 why = "Further rounds are unlikely to settle it" if look.futile else "This look is final"
+            if covers_full_suite:
+                return f"{why}, and it already covers the full suite."
             return f"{why}: use a larger plan made with the information method, or {suite}."

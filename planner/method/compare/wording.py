@@ -1,5 +1,6 @@
 """Figures as the verdict's sentences show them."""
 
+import math
 from collections.abc import Sequence
 
 
@@ -8,7 +9,9 @@ def points(score: float, sign: str = "") -> str:
     size = 100 * score
     if abs(size) < 1e-7:
         return "0 points"
-    text = f"{size:{sign}.{1 if abs(size) >= 0.05 else 3}f}".removesuffix(".0").replace("-", "−")
+    text = (
+        f"{size:{sign}.{max(1, -math.floor(math.log10(abs(size))))}f}".rstrip("0").removesuffix(".").replace("-", "−")
+    )
     return f"{text} point" if text.lstrip("+−") == "1" else f"{text} points"
 
 
@@ -17,7 +20,7 @@ def percent(share: float, sign: str = "") -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.005 else "under $0.01"
+    return f"${amount:,.2f}" if amount >= 0.005 else f"${max(amount, 0.0001):.4f}"
 
 
 def probability(value: float) -> str:

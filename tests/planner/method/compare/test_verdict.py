@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
+from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from planner.method.compare import Context, Noise, plan_power
 from planner.method.measure import Rules, equal_measure
@@ -70,6 +71,20 @@ def test_the_next_step_takes_as_many_runs_as_power_says():
     assert (step.variance_source, step.cost_usd) == ("repeated_runs", pytest.approx(power.cost_usd - 6))
 
 
+def test_a_large_difference_on_too_few_tasks_asks_for_one_more_run_if_an_arm_has_room():
+    arms = arm([0.1] * 4), arm([0.9] * 4)
+    verdict = compare(*arms)
+    assert (verdict.score.suspected_loss, verdict.next_step.action) == (False, "another_run")
+    full = compare(*arms, context=Context(limits=Limits(arm_results=4), covers_full_suite=True))
+    assert full.summary.endswith("unlikely to settle it, and it already covers the full suite.")
+
+
+def test_more_runs_are_not_offered_for_tasks_that_never_vary():
+    published = {name(task): Cell(4, 0.5, 0.0001 * (task < 3), None) for task in range(8)}
+    verdict = compare(replace(BASELINE, published=published), arm(MIDDLING + JITTER * (np.arange(8) < 3)))
+    assert verdict.next_step.action == "other_plan"
+
+
 def test_an_unknown_price_is_not_invented():
     verdict = compare(arm(MIDDLING), arm(SCORES["unresolved"]))
     assert verdict.next_step.cost_usd is None
@@ -85,7 +100,7 @@ def test_a_significant_loss_within_the_margin_is_called_that():
 def test_five_tasks_lost_are_a_suspected_loss():
     verdict = compare(arm([1.0] * 8, PRICES), arm([0.0] * 5 + [1.0] * 3, PRICES))
     assert (verdict.score.finding, verdict.score.suspected_loss) == ("unresolved", True)
-    assert "another run: 1 more run of each arm (about $16.00)" in verdict.summary
+    assert "another run may settle it: add 1 more run of each arm (about $16.00)" in verdict.summary
 
 
 @pytest.mark.parametrize(("tasks", "finding"), [(8, "unresolved"), (58, "unresolved"), (59, "no_worse")])
