@@ -81,6 +81,13 @@ class Measure:
         """`Σ weight · mean(y)`, not clipped. Every task needs at least one raw score."""
         return float(sum(task.weight * task.scale.apply(scores[task.name]).mean() for task in self.tasks))
 
+    def partial_score(self, scores: Mapping[str, Sequence[float]]) -> float | None:
+        """Over the tasks that have a score, with their weights renormalised."""
+        present = Measure(self.scale, tuple(task for task in self.tasks if scores.get(task.name)))
+        if len(present.tasks) == len(self.tasks):
+            return self.score(scores)
+        return present.score(scores) / sum(task.weight for task in present.tasks) if present.tasks else None
+
     def fingerprint(self) -> str:
         """Equal fingerprints measure the same thing. Stored with every plan, so the recipe must never change."""
         tasks = [

@@ -1,0 +1,3 @@
+from evalsvc.cli.main import main
+
+main(prog_name="evalsvc")

@@ -1,0 +1,74 @@
+"""A job as the web sees it: queued, cancelled, needed."""
+
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from evalsvc.celery import JOBS, wake
+from evalsvc.core.acting import Actor, digest
+from evalsvc.core.events import record
+from evalsvc.core.models import Job
+from evalsvc.refusal import Refusal
+
+J = TypeVar("J", bound=Job)
+
+
+def existing_job(actor: Actor, kind: type[J], inputs: dict[str, Any]) -> J | None:
+    """The team's job with these resolved inputs that is done or under way. Without one, there must be room."""
+    same = actor.all(kind).filter(inputs_digest=_digest(inputs), status__in=[*Job.UNDER_WAY, Job.Status.DONE])
+    if job := same.first():
+        return job
+    limit = settings.LIMITS.queued_jobs
+    if sum(actor.all(other).filter(status=Job.Status.QUEUED).count() for other in Job.kinds()) >= limit:
+        detail = f"This team has {limit} jobs waiting, the most allowed. Wait for one to start, or cancel one."
+        raise Refusal(429, "too_many_jobs", detail, retry_after=10)
+    return None
+
+
+def queue_job(actor: Actor, kind: type[J], inputs: dict[str, Any], **other_fields: Any) -> tuple[J, bool]:
+    """Returns the job, and whether it is new. `inputs` are the fields that decide its result."""
+    with actor.writing(lock_team=True):
+        if job := existing_job(actor, kind, inputs):
+            return job, False
+        job = kind._default_manager.create(**actor.stamp, **inputs, **other_fields, inputs_digest=_digest(inputs))
+        send(kind, job.pk)
+    return job, True
+
+
+def send(kind: type[Job], id: Any) -> None:
+    wake("evalsvc.core.tasks.run_job", kind._meta.label, str(id), queue=JOBS)
+
+
+def cancel_job(actor: Actor, job: J) -> J:
+    with actor.writing():
+        under_way = actor.all(type(job)).filter(pk=job.pk, status__in=Job.UNDER_WAY)
+        end(job, under_way, Job.Status.CANCELLED, by=actor)
+        job.refresh_from_db()
+        if job.status != Job.Status.CANCELLED:
+            detail = f"This {job._meta.verbose_name} has already ended as {job.status}; there is nothing to cancel."
+            raise Refusal.conflict("job_finished", detail)
+    return job
+
+
+def end(job: Job, still: QuerySet[Any], status: Job.Status, *, by: Actor | None = None, **fields: Any) -> bool:
+    """Ends the job if `still` finds it, so that of several who try, one does."""
+    with transaction.atomic():
+        if not still.update(status=status, finished_at=timezone.now(), claim=None, lease_until=None, **fields):
+            return False
+        kind = job._meta.model_name
+        detail = f"The {kind} ended as {status}."
+        record("job.finished", job, detail, by=by, job=kind, status=status, error=fields.get("error"))
+    return True
+
+
+def require_done(job: Job) -> None:
+    if job.status != Job.Status.DONE:
+        way_out = "Wait until it is done." if job.status in Job.UNDER_WAY else "Start another."
+        raise Refusal.conflict("not_ready", f"The {job._meta.verbose_name} {job.pk} is {job.status}. {way_out}")
+
+
+def _digest(inputs: dict[str, Any]) -> str:
+    return digest(settings.RELEASE, inputs)

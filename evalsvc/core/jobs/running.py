@@ -1,0 +1,111 @@
+"""A job as a worker sees it: claim it, hold the lease, end it once."""
+
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from multiprocessing.sharedctypes import RawValue
+from typing import Any
+
+from celery.exceptions import SoftTimeLimitExceeded
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from evalsvc.core.jobs.queueing import end, send
+from evalsvc.core.logs import logging_as
+from evalsvc.core.models import Job
+from evalsvc.refusal import Refusal
+
+log = logging.getLogger(__name__)
+
+RENEWAL_SECONDS = 0.25
+
+# Shared memory, so that a worker's main process can tell its forked children that it is stopping.
+stopping = RawValue("b", 0)
+
+
+class Interrupted(Exception):
+    """The job was cancelled, another worker has it, or this worker is stopping."""
+
+
+class Claim:
+    def __init__(self, kind: type[Job], id: Any) -> None:
+        self.token = uuid.uuid4()
+        self._row = kind._default_manager.filter(pk=id)
+        self._began = self._renewed = time.monotonic()
+
+    @property
+    def held(self) -> QuerySet[Job]:
+        return self._row.filter(status=Job.Status.RUNNING, claim=self.token)
+
+    def take(self) -> Job | None:
+        self._row.filter(status=Job.Status.QUEUED).update(
+            status=Job.Status.RUNNING, claim=self.token, lease_until=_lease_end(), started_at=timezone.now(), progress=0
+        )
+        return self.held.first()
+
+    def progress(self, share: float) -> None:
+        """Cheap enough for an inner loop. Raises when the work must stop."""
+        if time.monotonic() - self._renewed >= RENEWAL_SECONDS:
+            self._renew(progress=min(max(share, 0.0), 0.99))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A transaction for part of a result, which only the claim's holder can commit."""
+        with transaction.atomic():
+            self._renew()
+            yield
+
+    def _renew(self, **fields: Any) -> None:
+        if time.monotonic() - self._began > settings.LIMITS.job_seconds:
+            raise SoftTimeLimitExceeded
+        if stopping.value or not self.held.update(lease_until=_lease_end(), **fields):
+            raise Interrupted
+        self._renewed = time.monotonic()
+
+
+def run(kind: type[Job], id: Any) -> None:
+    claim = Claim(kind, id)
+    with logging_as(f"job={id}"):
+        if stopping.value or not (job := claim.take()):
+            return
+        log.info("Started the %s.", kind._meta.model_name)
+        try:
+            result = import_string(kind.performer)(job, claim)
+            done = end(job, claim.held, Job.Status.DONE, progress=1.0, **result)
+            log.info("Done." if done else "Done too late: the claim is gone.")
+        except Interrupted:
+            log.info("Interrupted.")
+            if claim.held.update(status=Job.Status.QUEUED, claim=None, lease_until=None, progress=0):
+                send(kind, id)
+        except (OperationalError, InterfaceError):
+            log.warning("Lost the database. The job will be resent when its lease ends.")
+        except Refusal as refusal:
+            fail(job, claim.held, refusal)
+        except SoftTimeLimitExceeded:
+            fail(job, claim.held, time_limit())
+        except Exception:  # a bug must end the job, or it would run again and again
+            log.exception("Crashed.")
+            detail = f"The service met a fault of its own. The operator will find it in the log under job={id}."
+            fail(job, claim.held, Refusal(500, "internal_error", detail))
+
+
+def fail(job: Job, still: QuerySet[Job], refusal: Refusal) -> None:
+    if end(job, still, Job.Status.FAILED, error=refusal.as_json()):
+        log.info("The %s %s failed: %s.", job._meta.model_name, job.pk, refusal.code)
+
+
+def time_limit() -> Refusal:
+    detail = (
+        f"The job passed its limit of {settings.LIMITS.job_seconds} s (EVALSVC_MAX_JOB_SECONDS). Ask for less work."
+    )
+    return Refusal.impossible("time_limit", detail)
+
+
+def _lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)

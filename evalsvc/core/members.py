@@ -1,0 +1,81 @@
+"""Teams and their members."""
+
+import secrets
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+
+from evalsvc.core.acting import Actor
+from evalsvc.core.events import record
+from evalsvc.core.models import Member, Role, Team
+from evalsvc.core.names import check_name
+from evalsvc.refusal import Refusal
+
+
+def bootstrap_member(team_name: str, username: str, role: str) -> tuple[Member, str | None]:
+    """The operator's way in. Creates what is missing, changes nothing else, and returns a new user's password."""
+    check_name(team_name, "A team's name")
+    with transaction.atomic():
+        team, _ = Team.objects.get_or_create(name=team_name)
+        user, password = _find_or_create_user(username, None)
+        member, _ = Member.objects.get_or_create(team=team, user=user, defaults={"role": role})
+    return member, password
+
+
+def add_member(
+    actor: Actor, *, username: str, role: str = Role.MEMBER, email: str = "", password: str | None = None
+) -> tuple[Member, str | None]:
+    """Returns the password too if the user is new."""
+    with actor.writing(Role.OWNER, lock_team=True):
+        user, password = _find_or_create_user(username, password)
+        if actor.all(Member).filter(user=user).exists():
+            raise Refusal.conflict("already_member", f"{username} is already in this team. Change their role instead.")
+        member = Member.objects.create(**actor.stamp, user=user, role=role, email=email)
+        record("member.added", member, f"{member} joined as {role}.", by=actor, role=role)
+    return member, password
+
+
+def change_member(actor: Actor, member: Member, *, role: str | None = None, email: str | None = None) -> Member:
+    with actor.writing(Role.OWNER, lock_team=True):
+        member = actor.get(Member, member.pk)
+        if role not in (None, member.role):
+            _keep_an_owner(actor, member)
+            member.role = role
+            record("member.changed", member, f"{member} is now {role}.", by=actor, role=role)
+        member.email = member.email if email is None else email
+        member.save(update_fields=["role", "email"])
+    return member
+
+
+def remove_member(actor: Actor, member: Member) -> None:
+    """Their tokens go with them."""
+    with actor.writing(Role.OWNER, lock_team=True):
+        member = actor.get(Member, member.pk)
+        _keep_an_owner(actor, member)
+        record("member.removed", member, f"{member} left the team.", by=actor)
+        member.delete()
+
+
+def _keep_an_owner(actor: Actor, leaving: Member) -> None:
+    if leaving.role == Role.OWNER and not actor.all(Member).filter(role=Role.OWNER).exclude(pk=leaving.pk).exists():
+        raise Refusal.conflict("last_owner", f"{leaving} is the team's last owner. Make someone else an owner first.")
+
+
+def _find_or_create_user(username: str, password: str | None) -> tuple[User, str | None]:
+    username = User.normalize_username(username)
+    if user := User.objects.filter(username=username).first():
+        if password is not None:
+            detail = f"{username} already has an account, and only they can change its password. Leave `password` out."
+            raise Refusal.conflict("user_exists", detail)
+        return user, None
+    password = password or secrets.token_urlsafe(15)
+    try:
+        User._meta.get_field("username").clean(username, None)
+        validate_password(password)
+    except ValidationError as error:
+        raise Refusal.malformed("invalid_request", " ".join(error.messages)) from error
+    user, created = User.objects.get_or_create(username=username, defaults={"password": make_password(password)})
+    return user, password if created else None

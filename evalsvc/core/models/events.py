@@ -1,0 +1,55 @@
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.utils import timezone
+
+from evalsvc.core.models.base import Owned
+
+
+class Event(Owned):
+    """One line of a team's history."""
+
+    kind = models.TextField()
+    subject = models.UUIDField(help_text="The id of the object that it is about.")
+    plan_name = models.TextField(blank=True, help_text="The plan in whose history it stands.")
+    detail = models.TextField()
+    data = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+
+    class Meta(Owned.Meta):
+        indexes = [*Owned.Meta.indexes, models.Index(fields=["team", "plan_name", "id"])]
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class Webhook(Owned):
+    KINDS = ("job.finished", "comparison.created", "rebaseline.due", "baseline.drifted")
+
+    url = models.TextField()
+    events = models.JSONField(default=list)
+    active = models.BooleanField(default=True)
+    secret = models.TextField()  # kept whole, since signing needs it
+
+    def __str__(self) -> str:
+        return self.url
+
+
+class Delivery(Owned):
+    """An event on its way to a webhook or to an e-mail address, with the log of its attempts."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        DELIVERED = "delivered"
+        FAILED = "failed"
+
+    event = models.ForeignKey(Event, models.CASCADE, related_name="deliveries")
+    webhook = models.ForeignKey(Webhook, models.CASCADE, null=True, related_name="deliveries")
+    email = models.EmailField(blank=True)
+    status = models.TextField(choices=Status, default=Status.PENDING)
+    attempts = models.JSONField(default=list)
+    next_attempt_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+
+    class Meta(Owned.Meta):
+        verbose_name_plural = "deliveries"
+
+    def __str__(self) -> str:
+        return f"Delivery {self.id}"

@@ -1,0 +1,47 @@
+from django.apps import apps
+from django.db import models
+from django.utils import timezone
+
+from evalsvc.core.models.base import Owned
+
+
+class Job(Owned):
+    """Work for a worker. A subclass adds its request and its result, and names the function that does it."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    UNDER_WAY = (Status.QUEUED, Status.RUNNING)
+    performer: str  # dotted path of `(job, claim) -> the fields of its result`
+
+    status = models.TextField(choices=Status, default=Status.QUEUED, db_index=True)
+    progress = models.FloatField(default=0.0)
+    error = models.JSONField(null=True)
+    inputs_digest = models.TextField(db_index=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(default=timezone.now)
+    claim = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+    expired_claims = models.PositiveSmallIntegerField(default=0)
+
+    class Meta(Owned.Meta):
+        abstract = True
+
+    @staticmethod
+    def kinds() -> list[type["Job"]]:
+        return [model for model in apps.get_models() if issubclass(model, Job)]
+
+
+class Heartbeat(models.Model):
+    """When a message last went all the way through the broker to a worker."""
+
+    queue = models.TextField(primary_key=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.queue

@@ -1,0 +1,87 @@
+"""One attempt to send an event, by webhook or by e-mail."""
+
+import asyncio
+import json
+import socket
+from dataclasses import dataclass
+
+import httpx
+from django.conf import settings
+from django.core.mail import send_mail
+from django.utils import timezone
+from standardwebhooks import Webhook as Signer
+
+from evalsvc.core.models import Delivery, Event, Webhook
+from evalsvc.core.notify.addresses import check_addresses, parse_target
+from evalsvc.refusal import Refusal
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The receiver's answer is never read, so a webhook cannot be used to fetch a page."""
+
+    status_code: int | None = None
+    error: str | None = None
+
+
+async def attempt(delivery: Delivery) -> Attempt:
+    try:
+        # One limit for the whole attempt: a receiver can dodge a limit on each read by answering slowly.
+        async with asyncio.timeout(settings.WEBHOOK_SECONDS):
+            if delivery.webhook:
+                return await _post(delivery.webhook, delivery.event)
+            await asyncio.to_thread(_mail, delivery.email, delivery.event)
+            return Attempt()
+    except TimeoutError:
+        return Attempt(error=f"No answer within {settings.WEBHOOK_SECONDS} s.")
+    except Refusal as refusal:
+        return Attempt(error=refusal.detail)
+    except (httpx.HTTPError, OSError, UnicodeError) as error:
+        return Attempt(error=f"Could not send: {type(error).__name__}.")
+
+
+async def _post(webhook: Webhook, event: Event) -> Attempt:
+    url = parse_target(webhook.url)
+    host = url.raw_host.decode()
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    *others, last = addresses = [str(entry[4][0]) for entry in found]
+    check_addresses(url.host, addresses, settings.WEBHOOK_ALLOWED_HOSTS)
+    body, now = _payload(event), timezone.now()
+    headers = {
+        "Host": url.netloc.decode(),
+        "Content-Type": "application/json",
+        "User-Agent": f"evalsvc/{settings.RELEASE}",
+        "webhook-id": str(event.pk),
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Signer(webhook.secret).sign(str(event.pk), now, body),
+    }
+
+    async def post_to(address: str) -> Attempt:
+        # To the address that was checked: a second look-up could answer differently.
+        request = httpx.Request(
+            "POST", url.copy_with(host=address), content=body, headers=headers, extensions={"sni_hostname": host}
+        )
+        async with httpx.AsyncHTTPTransport() as transport:
+            status = (await transport.handle_async_request(request)).status_code
+        return Attempt(status, None if 200 <= status < 300 else f"The receiver answered {status}.")
+
+    for address in others:
+        try:
+            return await post_to(address)
+        except httpx.ConnectError:
+            continue
+    return await post_to(last)
+
+
+def _payload(event: Event) -> str:
+    data = {**event.data, "id": str(event.subject), "team": event.team.name, "detail": event.detail}
+    if event.plan_name:
+        data["plan_name"] = event.plan_name
+    return json.dumps({"type": event.kind, "timestamp": event.created_at.isoformat(), "data": data})
+
+
+def _mail(address: str, event: Event) -> None:
+    news = "A re-baseline is due" if event.kind == "rebaseline.due" else "The baseline has drifted"
+    subject = " ".join(f"[evalsvc] {news}: {event.plan_name}".split())
+    link = f"\n\n{settings.PUBLIC_URL}/admin/" if settings.PUBLIC_URL else ""
+    send_mail(subject, f"{event.detail}\n\nTeam: {event.team.name}{link}", None, [address])

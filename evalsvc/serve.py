@@ -1,0 +1,176 @@
+"""`evalsvc serve`: one supervisor over gunicorn, two Celery workers and beat.
+
+The parts are forked from a process that has loaded the code, so they start at once and share its memory.
+"""
+
+import gc
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from django.urls import get_resolver
+from filelock import FileLock, Timeout
+from gunicorn.app.base import BaseApplication
+
+from evalsvc import startup
+from evalsvc.celery import BROKER_FOLDER, CHORES, JOBS, app
+from evalsvc.core.jobs.sweeping import expire_everything
+from evalsvc.wsgi import application
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 8
+WEB_THREADS = 4  # a slow upload or an idle browser connection must not take a whole worker
+
+
+def serve(host: str, port: int, only: Collection[str] = ()) -> None:
+    """With `only`, runs those parts and leaves migrating to a step of its own."""
+    parts: dict[str, Callable[[], None]] = {
+        "worker": partial(_work, JOBS, settings.JOB_WORKERS),
+        "chores": partial(_work, CHORES, 2),
+        "beat": _beat,
+    }
+    if not only or "web" in only:
+        listener = _listen(host, port)
+        parts["web"] = Web(listener).run
+        log.info("Serving on http://%s:%d/admin/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+    if only:
+        parts = {name: parts[name] for name in only}
+    else:
+        _prepare_storage()
+    get_resolver().url_patterns  # noqa: B018  loads every view, and through them the method
+    app.loader.import_default_modules()
+    connections.close_all()  # a connection does not survive a fork
+    gc.freeze()  # the collector would otherwise touch, and so copy, every shared page
+    Supervisor(parts).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        sys.exit(f"evalsvc: cannot listen on {host}:{port}: {error.strerror}. Choose another with --host or --port.")
+
+
+_home_lock = FileLock(settings.HOME / "serve.lock", timeout=2)
+
+
+def _prepare_storage() -> None:
+    startup.migrate()
+    if settings.REDIS_URL:
+        return
+    try:
+        _home_lock.acquire()
+    except Timeout:
+        sys.exit(f"evalsvc: another `evalsvc serve` is using {settings.HOME}. Stop it, or set EVALSVC_HOME.")
+    # With the embedded broker no other worker exists, so what was under way can start again at once.
+    shutil.rmtree(BROKER_FOLDER, ignore_errors=True)
+    expire_everything()
+
+
+class Web(BaseApplication):
+    def __init__(self, listener: socket.socket) -> None:
+        self.listener = listener
+        super().__init__()
+
+    def load_config(self) -> None:
+        options = {
+            "bind": f"fd://{self.listener.fileno()}",
+            "workers": settings.WEB_WORKERS,
+            "worker_class": "gthread",
+            "threads": WEB_THREADS,
+            "preload_app": True,
+            "timeout": 120,
+            "graceful_timeout": STOP_SECONDS - 2,
+            "loglevel": "warning",
+            "control_socket_disable": True,
+        }
+        for name, value in options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        return application
+
+
+def _work(queue: str, processes: int) -> None:
+    options = [f"--queues={queue}", f"--concurrency={processes}", f"--hostname={queue}@%h"]
+    app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+
+
+def _beat() -> None:
+    app.start(["--quiet", "beat", "--max-interval=1"])
+
+
+class Supervisor:
+    """Restarts a part that dies. Each part is a process group, so that its own children can be ended with it."""
+
+    def __init__(self, parts: dict[str, Callable[[], None]]) -> None:
+        self.parts = parts
+        self.stopping = False
+        # Nothing is written to this pipe. It closes when the supervisor ends, however that happens.
+        self.lifeline, self.held_end = os.pipe()
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: setattr(self, "stopping", True))
+        running = {name: self._start(name) for name in self.parts}
+        while not self.stopping:
+            for name, process in running.items():
+                if not process.is_alive():
+                    log.warning("The part %s ended with code %s, and will start again.", name, process.exitcode)
+                    _kill_group(process)
+                    time.sleep(1)
+                    running[name] = self._start(name)
+            time.sleep(0.2)
+        _stop(running.values())
+
+    def _start(self, name: str) -> BaseProcess:
+        process = multiprocessing.get_context("fork").Process(target=self._become, args=[name], name=name)
+        process.start()
+        log.info("Started %s as process %d.", name, process.pid)
+        return process
+
+    def _become(self, name: str) -> None:
+        os.setpgid(0, 0)
+        os.close(self.held_end)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        threading.Thread(target=self._end_with_supervisor, daemon=True).start()
+        self.parts[name]()
+
+    def _end_with_supervisor(self) -> None:
+        os.read(self.lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+
+def _stop(processes: Collection[BaseProcess]) -> None:
+    # Only each part's parent is asked: Celery can hang when its whole group gets the signal.
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + STOP_SECONDS
+    while time.monotonic() < deadline and any(process.is_alive() for process in processes):
+        time.sleep(0.05)
+    for process in processes:
+        _kill_group(process)
+    log.info("Stopped.")
+
+
+def _kill_group(process: BaseProcess) -> None:
+    assert process.pid
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)

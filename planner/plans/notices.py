@@ -1,0 +1,56 @@
+"""What a plan warns of before any money is spent."""
+
+from collections.abc import Iterator
+
+from evalsvc.refusal import listing
+from planner.formats.exports.al import cannot_run
+from planner.method.common import Notice
+from planner.method.compare import can_be_significant
+from planner.method.measure import is_saturated
+from planner.models import Plan
+from planner.plans.exporting import document_of
+from planner.plans.sources import Choice
+
+
+def plan_notices(plan: Plan, choice: Choice, mean_raw_score: float | None) -> Iterator[Notice]:
+    yield from choice.notices
+    if reason := can_be_significant(plan.measure, plan.rules, choice.published.cells if choice.published else {}):
+        yield Notice("never_significant", reason)
+    if mean_raw_score is not None and plan.scale != "rank" and is_saturated(mean_raw_score):
+        detail = (
+            f"The plan is saturated: {plan.configuration} has a mean raw score of {mean_raw_score:.1%} on these "
+            "tasks, which leaves a change little room to show. Use the method information, whose scale tells "
+            "scores near the ends apart."
+        )
+        yield Notice("saturated", detail)
+    if choice.walk and plan.ranking and (weak := [task.task for task in choice.walk.chosen if not task.clears]):
+        way_out = (
+            "The method information chose them for their precision per dollar; exclude any that you distrust."
+            if plan.method == "information"
+            else "Exclude them, or set max_tasks or the budget so that the walk stops above them."
+        )
+        detail = (
+            f"Below the ranking's threshold of {plan.ranking.threshold:.2f}, so one run tracks the full benchmark "
+            f"less reliably: {listing(weak)}. {way_out}"
+        )
+        yield Notice("below_threshold", detail)
+    yield from _price_notices(plan, choice)
+    if reason := cannot_run(document_of(plan)):
+        yield Notice("al_cannot_run", reason)
+
+
+def _price_notices(plan: Plan, choice: Choice) -> Iterator[Notice]:
+    if not (paid := choice.prices_from):
+        return
+    if paid.configuration != plan.configuration and paid.configuration and plan.configuration:
+        detail = (
+            f"The prices come from a baseline of {paid.configuration}, but the plan is for {plan.configuration}. "
+            "Take them from a baseline of the same configuration."
+        )
+        yield Notice("prices_of_other_configuration", detail)
+    if paid.real.cost_ratio is None and (unmeasured := sorted(plan.repetitions.keys() - paid.real.mean_costs.keys())):
+        detail = (
+            f"The baseline has no cost ratio, so these tasks keep their published price, if any: {listing(unmeasured)}. "
+            "Measure a baseline with every cost to price them."
+        )
+        yield Notice("prices_partly_published", detail)

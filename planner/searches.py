@@ -1,0 +1,67 @@
+"""The search for a test plan as a job, and the evidence that it works from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+from django.conf import settings
+
+from evalsvc.core.acting import Actor
+from evalsvc.core.jobs.queueing import queue_job
+from evalsvc.core.jobs.running import Claim
+from planner.defects import defective_tasks
+from planner.method.search import SearchRequest, TaskEvidence, check_feasible, pair_evidence, run_search
+from planner.models import Search, Snapshot
+from planner.pricing import BaselinePrices, task_prices
+from planner.snapshots.reading import Published, load_trials
+
+
+def start_search(
+    actor: Actor,
+    *,
+    snapshot: Snapshot,
+    require: Collection[str] = (),
+    exclude: Collection[str] = (),
+    prices_from: BaselinePrices | None = None,
+    **options: Any,
+) -> tuple[Search, bool]:
+    """`options` are the other fields of `SearchRequest`."""
+    request = SearchRequest(
+        require=tuple(sorted(set(require))),
+        exclude=tuple(sorted(set(exclude))),
+        defects=tuple(sorted(defective_tasks(actor))),
+        **options,
+    )
+    request.check_limits(settings.LIMITS)
+    prices = _prices(snapshot, request.reference, prices_from)
+    check_feasible(load_trials(snapshot), request, prices=prices)
+    inputs = {"snapshot_id": snapshot.pk, "prices_from": prices_from and prices_from.baseline_id, **asdict(request)}
+    return queue_job(actor, Search, inputs, prices=prices)
+
+
+def perform_search(search: Search, claim: Claim) -> dict[str, Any]:
+    request = SearchRequest(**{field.name: getattr(search, field.name) for field in fields(SearchRequest)})
+    result = run_search(load_trials(search.snapshot), request, prices=search.prices, progress=claim.progress)
+    return {"result": asdict(result)}
+
+
+def evidence(
+    actor: Actor,
+    snapshot: Snapshot,
+    *,
+    reference: str,
+    contrast: str,
+    prices_from: BaselinePrices | None = None,
+    **options: Any,
+) -> Sequence[TaskEvidence]:
+    """`options` are `headroom`, `require` and `exclude`."""
+    prices = _prices(snapshot, reference, prices_from)
+    trials = load_trials(snapshot)
+    return pair_evidence(trials, reference, contrast, defects=defective_tasks(actor), prices=prices, **options)
+
+
+def _prices(snapshot: Snapshot, reference: str, prices_from: BaselinePrices | None) -> dict[str, float] | None:
+    if prices_from is None:
+        return None
+    prices = task_prices(Published.of(snapshot, reference), prices_from)
+    return {task: price for task, price in prices.items() if price is not None}

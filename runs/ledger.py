@@ -1,0 +1,167 @@
+"""A run's results: which are counted, which slots are empty, and what a new submission may add."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from evalsvc.refusal import Refusal, listing, near_spellings
+from planner.method.common import TOLERANCE, Notice
+from runs.formats.result import Result
+
+IDENTITIES = ("id", "repetition", "trial")  # the strongest first
+COMPARED = ("task", "score", "total", "cost_usd", "checksum", "broken")  # where both results give them
+
+
+@dataclass
+class Addition:
+    """What a submission changed."""
+
+    results: list[Result] = field(default_factory=list)
+    late_costs: list[tuple[int, float]] = field(default_factory=list)
+    notes: list[Notice] = field(default_factory=list)
+
+
+class Ledger:
+    def __init__(self, repetitions: Mapping[str, int]) -> None:
+        self.repetitions = repetitions
+        self.results: list[Result] = []
+        self._counted_at: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+        self._identified_errors: set[Result] = set()
+
+    def replay(self, results: Iterable[Result], late_costs: Iterable[Sequence[Any]]) -> None:
+        """Takes a stored submission as it is: what was accepted once is never judged again."""
+        for result in results:
+            self._append(result)
+        for at, cost in late_costs:
+            self.results[at] = replace(self.results[at], cost_usd=cost)
+
+    @property
+    def counted(self) -> dict[str, list[Result]]:
+        by_task = defaultdict(list)
+        for result in self.results:
+            if result.score is not None:
+                by_task[result.task].append(result)
+        return dict(by_task)
+
+    @property
+    def scores(self) -> dict[str, list[float]]:
+        return {task: [r.score for r in results if r.score is not None] for task, results in self.counted.items()}
+
+    @property
+    def uncounted(self) -> list[Result]:
+        """The errors, but for those that were later sent again to count as zero."""
+        return [r for r in self.results if r.score is None and (not r.id or ("id", r.id) not in self._counted_at)]
+
+    @property
+    def missing(self) -> dict[str, int]:
+        counted = self.counted
+        slots = {task: wanted - len(counted.get(task, ())) for task, wanted in self.repetitions.items()}
+        return {task: empty for task, empty in slots.items() if empty > 0}
+
+    def add(self, results: Sequence[Result], *, errors_as_zero: Collection[str], ignore_other_tasks: bool) -> Addition:
+        """After a refusal, the ledger must be thrown away."""
+        addition, repeats = Addition(), 0
+        for result in self._in_plan(results, ignore_other_tasks, addition.notes):
+            if result.score is None and result.error in errors_as_zero:
+                result = replace(result, score=0.0)
+            at = self._counted_twin(result)
+            if at is None and result not in self._identified_errors:
+                self._append(result)
+                addition.results.append(result)
+            elif at is not None and (cost := self._late_cost(self.results[at], result)):
+                self.results[at] = replace(self.results[at], cost_usd=cost)
+                addition.late_costs.append((at, cost))
+            else:
+                repeats += 1
+        self._refuse_surplus()
+        if repeats:
+            addition.notes.append(Notice("repeats_dropped", f"Results that were sent again and count once: {repeats}."))
+        return addition
+
+    def _append(self, result: Result) -> None:
+        keys = list(_keys(result))
+        if result.score is not None:
+            for key in keys:
+                self._counted_at[key].append(len(self.results))
+        elif keys:
+            self._identified_errors.add(result)
+        self.results.append(result)
+
+    def _in_plan(self, results: Sequence[Result], ignore_others: bool, notes: list[Notice]) -> list[Result]:
+        kept, others = [], Counter[str]()
+        for result in results:
+            if result.task in self.repetitions:
+                kept.append(result)
+            elif (bare := result.task.partition("/")[2]) in self.repetitions:
+                kept.append(replace(result, task=bare))
+            else:
+                others[result.task] += 1
+        if others and not (ignore_others and kept):
+            raise self._not_in_plan(sorted(others), some_are=bool(kept))
+        if others:
+            detail = f"{others.total()} results of tasks outside the plan were ignored: {listing(sorted(others))}."
+            notes.append(Notice("other_tasks_ignored", detail))
+        return kept
+
+    def _not_in_plan(self, tasks: list[str], *, some_are: bool) -> Refusal:
+        near = {task: near_spellings(task.rpartition("/")[2], self.repetitions) for task in tasks[:10]}
+        named = [f"{task} (did you mean {near[task][0]}?)" if near.get(task) else task for task in tasks]
+        way_out = "Correct the names, or set ignore_other_tasks." if some_are else "No result is; is it the right plan?"
+        detail = f"These tasks are not in the plan: {listing(named)}. {way_out}"
+        return Refusal.impossible("task_not_in_plan", detail, tasks=tasks, near_spellings=near)
+
+    def _counted_twin(self, result: Result) -> int | None:
+        """Where the same attempt is already counted. The strongest identity that both results have decides."""
+        for key in _keys(result):
+            if result.score is None and key[0] != "id":
+                break  # an error and its retry share a repetition, in either order
+            for at in self._counted_at.get(key, ()):
+                other = self.results[at]
+                deciding = next(
+                    name for name in IDENTITIES if None not in (getattr(result, name), getattr(other, name))
+                )
+                if deciding == key[0]:
+                    return at
+        return None
+
+    @staticmethod
+    def _late_cost(counted: Result, again: Result) -> float | None:
+        for name in COMPARED:
+            first, second = getattr(counted, name), getattr(again, name)
+            if (name == "score" and second is None) or not _agree(first, second):
+                which, value = next((key[0], key[-1]) for key in _keys(again))
+                detail = (
+                    f"The result of {counted.task} with the {which} {value} is already counted with the {name} {first}, "
+                    f"and now comes with {second}. A counted result never changes: void the run, or submit a new one."
+                )
+                raise Refusal.conflict("result_conflict", detail, task=counted.task, field=name)
+        return again.cost_usd if counted.cost_usd is None else None
+
+    def _refuse_surplus(self) -> None:
+        surplus = {
+            task: len(results) for task, results in self.counted.items() if len(results) > self.repetitions[task]
+        }
+        if surplus:
+            named = listing(f"{task} has {count} for {self.repetitions[task]}" for task, count in surplus.items())
+            detail = (
+                f"More counted results than the plan has repetitions: {named}. Submit further attempts as another "
+                "run. To send a result again, give it its `id` or `repetition`."
+            )
+            raise Refusal.impossible("too_many_results", detail, tasks=surplus)
+
+
+def _keys(result: Result) -> Iterator[tuple[Any, ...]]:
+    if result.id is not None:
+        yield "id", result.id
+    if result.repetition is not None:
+        yield "repetition", result.task, result.repetition
+    if result.trial is not None:
+        yield "trial", result.task, result.trial
+
+
+def _agree(first: Any, second: Any) -> bool:
+    if first is None or second is None:
+        return True
+    return math.isclose(first, second, abs_tol=TOLERANCE) if isinstance(first, float) else first == second

@@ -1,0 +1,65 @@
+"""An open re-baseline: claimed by one runner at a time, and closed by a remeasured baseline."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from evalsvc.core.acting import Actor, digest
+from evalsvc.core.events import record
+from evalsvc.refusal import Refusal
+from planner.models import Plan
+from runs.models import Baseline, Harness, Rebaseline
+
+
+def open_rebaselines(actor: Actor, *, plan: Plan, harness: Harness, configuration: str) -> QuerySet[Rebaseline]:
+    same = {"plan__protocol": plan.protocol, "harness": harness, "configuration": configuration}
+    return actor.all(Rebaseline).filter(outcome="", **same)
+
+
+def close_rebaselines(actor: Actor, baseline: Baseline) -> None:
+    """Inside the transaction that sets the baseline."""
+    found = open_rebaselines(actor, plan=baseline.plan, harness=baseline.harness, configuration=baseline.configuration)
+    for rebaseline in found:
+        Rebaseline.objects.filter(pk=rebaseline.pk).update(outcome="done", baseline=baseline, claimed_until=None)
+        detail = f"The re-baseline for {rebaseline.month:%B %Y} is done."
+        record("rebaseline.done", rebaseline, detail, by=actor, plan_name=rebaseline.plan.name)
+
+
+def claim_rebaseline(actor: Actor, rebaseline: Rebaseline, *, runner: str = "") -> Rebaseline:
+    """Claims it, or renews the claim. Runners that share a token tell themselves apart by `runner`."""
+    holder = digest(actor.token_id, runner)
+    until = timezone.now() + timedelta(seconds=settings.CLAIM_SECONDS)
+    with actor.writing():
+        free_or_mine = Rebaseline.in_state("due") | Q(outcome="", holder=holder)
+        claimed = (
+            actor.all(Rebaseline)
+            .filter(free_or_mine, pk=rebaseline.pk)
+            .update(holder=holder, claimed_by=actor.name, claimed_until=until)
+        )
+        rebaseline.refresh_from_db()
+        if not claimed:
+            raise _not_yours(rebaseline)
+    return rebaseline
+
+
+def release_rebaseline(actor: Actor, rebaseline: Rebaseline, *, runner: str = "") -> Rebaseline:
+    with actor.writing():
+        mine = actor.all(Rebaseline).filter(pk=rebaseline.pk, outcome="", holder=digest(actor.token_id, runner))
+        released = mine.update(holder="", claimed_by="", claimed_until=None)
+        rebaseline.refresh_from_db()
+        if not released and rebaseline.state != "due":
+            raise _not_yours(rebaseline)
+    return rebaseline
+
+
+def _not_yours(rebaseline: Rebaseline) -> Refusal:
+    if rebaseline.outcome:
+        return Refusal.conflict(
+            "rebaseline_closed", f"This re-baseline is {rebaseline.outcome}. Look for one that is due."
+        )
+    detail = (
+        f"A runner of {rebaseline.claimed_by} holds this re-baseline. Leave it to them, or wait until the claim lapses."
+    )
+    return Refusal.conflict("already_claimed", detail)

@@ -1,0 +1,7 @@
+from evalsvc.celery import app
+from runs.rebaselining.schedules import open_due_rebaselines
+
+
+@app.task
+def open_rebaselines() -> None:
+    open_due_rebaselines()
