@@ -133,8 +133,8 @@ class Ledger:
             if (name == "score" and second is None) or not _agree(first, second):
                 which, value = next((key[0], key[-1]) for key in _keys(again))
                 detail = (
-                    f"The result of {counted.task} with the {which} {value} is already counted with the {name} {first}, "
-                    f"and now comes with {second}. A counted result never changes: void the run, or submit a new one."
+                    f"The result of {counted.task} with the {which} {value} is already counted with the {name} "
+                    f"{first}, and now comes with {second}. A counted result never changes: submit a new run."
                 )
                 raise Refusal.conflict("result_conflict", detail, task=counted.task, field=name)
         return again.cost_usd if counted.cost_usd is None else None

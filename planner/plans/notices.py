@@ -50,7 +50,7 @@ def _price_notices(plan: Plan, choice: Choice) -> Iterator[Notice]:
         yield Notice("prices_of_other_configuration", detail)
     if paid.real.cost_ratio is None and (unmeasured := sorted(plan.repetitions.keys() - paid.real.mean_costs.keys())):
         detail = (
-            f"The baseline has no cost ratio, so these tasks keep their published price, if any: {listing(unmeasured)}. "
-            "Measure a baseline with every cost to price them."
+            "The baseline has no cost ratio, so these tasks keep their published price, if any: "
+            f"{listing(unmeasured)}. Measure a baseline with every cost to price them."
         )
         yield Notice("prices_partly_published", detail)

@@ -38,8 +38,8 @@ def history_notices(actor: Actor, baseline: Pool, candidate: Pool) -> Iterator[N
     other_rules = earlier.filter(plan__fingerprint=plan.fingerprint).exclude(plan__protocol=plan.protocol)
     if other := other_rules.select_related("plan").only("plan").first():
         detail = (
-            f"The team has already compared these tasks under other rules ({other.plan}: test {other.plan.test}, margin "
-            f"{other.plan.margin:g}, rounds {other.plan.rounds}). Rules chosen after seeing results make a p-value "
+            f"The team has already compared these tasks under other rules ({other.plan}: test {other.plan.test}, "
+            f"margin {other.plan.margin:g}, rounds {other.plan.rounds}). Rules chosen after seeing results make a p-value "
             "meaningless: keep to those frozen first."
         )
         yield Notice("other_rules", detail)

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet
+
+.PHONY: demo test lint live browser bench lock
+
+demo: $(VENV)/.installed
+	@exec $(BIN)/evalsvc demo $(if $(PORT),--port $(PORT))
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# These need PostgreSQL's and Redis's programs, and Chromium. Each starts its own servers.
+live browser: $(VENV)/.installed-dev
+	$(BIN)/pytest -m $@ $(ARGS)
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/pytest -m benchmark --capture=no $(ARGS)
+
+# Needs uv.
+LOCK = uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock:
+	$(LOCK) --output-file requirements.txt
+	$(LOCK) --output-file requirements-dev.txt --extra dev --constraint requirements.txt
+
+$(VENV)/.installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --requirement requirements.txt --editable .
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed requirements-dev.txt
+	$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
