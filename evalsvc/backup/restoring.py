@@ -1,0 +1,105 @@
+"""Builds the tables as they were when a backup was made, fills them, and migrates them to this release."""
+
+from collections.abc import Collection, Iterator
+from typing import IO, Any
+
+from django.core.exceptions import FieldDoesNotExist, ValidationError
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Model
+
+from evalsvc import schema
+from evalsvc.backup import format
+from evalsvc.backup.saving import LEFT_OUT, ROWS_AT_ONCE
+from evalsvc.refusal import Refusal
+
+FILLED_BY_MIGRATING = {"contenttypes.contenttype", "auth.permission"}
+
+
+def restore(file: IO[bytes]) -> int:
+    """All in one transaction, the changes of schema too."""
+    header, lines = format.read(file)
+    migrations = [(app, name) for app, name in header["migrations"]]
+    schema.require_known(migrations, "backup")
+    # SQLite can change a schema inside a transaction only if its checks were turned off before.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        _drop_empty_tables()
+        _migrate_to(migrations)
+        models = schema.models_at(migrations)
+        try:
+            rows = _fill(models, lines)
+        except (LookupError, TypeError, ValueError, FieldDoesNotExist, ValidationError) as error:
+            raise format.damaged() from error
+        connection.check_constraints()
+        _execute(connection.ops.sequence_reset_sql(no_style(), list(models.values())))
+        call_command("migrate", verbosity=0, interactive=False)
+    return rows
+
+
+def _drop_empty_tables() -> None:
+    if not (migrations := schema.applied()):
+        return
+    models = schema.models_at(migrations)
+    tables = [_table(model) for model in models.values()]
+    if connection.vendor == "postgresql":
+        _require_empty(models)  # before the lock too, so that a mistake does not stall a service in use
+        _execute([f"LOCK TABLE {', '.join(tables)}"])
+    _require_empty(models)
+    _execute([connection.SchemaEditorClass.sql_delete_table % {"table": table} for table in tables])
+    MigrationRecorder(connection).flush()
+
+
+def _require_empty(models: dict[str, type[Model]]) -> None:
+    if any(models[label]._base_manager.exists() for label in models.keys() - LEFT_OUT - FILLED_BY_MIGRATING):
+        detail = "This database already holds data. Point DATABASE_URL or EVALSVC_HOME at an empty one."
+        raise Refusal.conflict("not_empty", detail)
+
+
+def _migrate_to(migrations: schema.Migrations) -> None:
+    executor = MigrationExecutor(connection)
+    everything = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    executor.migrate(None, [(step, back) for step, back in everything if (step.app_label, step.name) in migrations])
+
+
+def _fill(models: dict[str, type[Model]], lines: Iterator[Any]) -> int:
+    rows, heading, batch = 0, {}, []
+    for entry in lines:
+        if isinstance(entry, list):
+            batch.append(entry)
+            rows += 1
+        if batch and (len(batch) == ROWS_AT_ONCE or isinstance(entry, dict)):
+            _insert(models[heading["model"]], heading["fields"], batch)
+            batch = []
+        if isinstance(entry, dict):
+            heading = entry
+    if batch or heading != {"rows": rows}:
+        raise format.damaged()
+    return rows
+
+
+def _insert(model: type[Model], names: list[str], rows: list[list[Any]]) -> None:
+    """Not `bulk_create`, which would give a field with `auto_now` a new value."""
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    columns = ", ".join(connection.ops.quote_name(field.column) for field in fields)
+    with connection.cursor() as cursor:
+        values = [
+            [
+                field.get_db_prep_save(field.to_python(value), cursor.db)
+                for field, value in zip(fields, row, strict=True)
+            ]
+            for row in rows
+        ]
+        cursor.executemany(f"INSERT INTO {_table(model)} ({columns}) VALUES ({', '.join(['%s'] * len(names))})", values)
+
+
+def _table(model: type[Model]) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
+
+
+def _execute(statements: Collection[str]) -> None:
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
