@@ -20,9 +20,18 @@ SLIGHT = 1024
 ROW_LISTS = ("rows", "results", "trials", "data", "samples", "trial_results")
 
 _SPACE = re.compile(r"[ \t\r\n]*")
-_INSIDE_STRING = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
-_UP_TO_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"|[\[{][^"\[\]{}]*+[\]}])*+', re.DOTALL)
+# Before Python 3.11.5, a possessive group keeps what a failed last branch consumed. `(?!)` consumes nothing.
+_INSIDE_STRING = re.compile(r'(?:[^"\\]++|\\.|(?!))*+', re.DOTALL)
 _decode = json.JSONDecoder().raw_decode
+
+
+def _balanced(depth: int) -> str:
+    """A pattern for text with whole strings, and whole containers nested up to `depth`."""
+    container = rf"|[\[{{]{_balanced(depth - 1)}[\]}}]" if depth else ""
+    return rf'(?:[^"\[\]{{}}]++|"{_INSIDE_STRING.pattern}"{container}|(?!))*+'
+
+
+_UP_TO_BRACKET = re.compile(_balanced(8), re.DOTALL)
 
 
 class Omitted:
@@ -65,10 +74,11 @@ def _walk_envelope(scanner: "_Scanner", member: str) -> Generator[Record, None, 
         if key in ROW_LISTS and scanner.peek() == "[":
             for row, _ in enumerate(scanner.items("]"), 1):
                 yield _row(member, scanner.record(), row, key)
+            size += SLIGHT
         else:
             envelope[key], kept = scanner.part(depth=1)
             size += len(key) + kept
-            scanner.check_size(size)
+        scanner.check_size(size)
     return envelope
 
 

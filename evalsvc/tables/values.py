@@ -65,6 +65,8 @@ def required_name(value: object, field: str, limits: Limits) -> str:
 
 
 def number(value: object, field: str) -> float:
+    if type(value) is float and math.isfinite(value):  # nearly every call
+        return value
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise BadValue(field, "must be a number")
     try:
@@ -79,6 +81,8 @@ def fraction(value: object, field: str) -> float | None:
     if value is None:
         return None
     share = number(value, field)
+    if 0 < share <= 1:
+        return share
     if not -ROUNDING <= share <= 1 + ROUNDING:
         way_out = f". For a percentage, write {share / 100:g} or, in a table, {share:g}%" if 1 < share <= 100 else ""
         raise BadValue(field, f"is {share:g}, but a score lies between 0 and 1{way_out}")

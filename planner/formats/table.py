@@ -69,6 +69,6 @@ def _named(model: str, effort: str) -> str:
 
 def _outcome(fields: dict[str, Any], score: float | None) -> tuple[int, float]:
     for preference, field in enumerate(OUTCOMES):
-        if fields.get(field) != UNSCORED and (value := fraction_of(fields.get(field), field)) is not None:
-            return preference, value
+        if fields.get(field, UNSCORED) != UNSCORED:
+            return preference, fraction_of(fields[field], field) or 0.0
     return NO_OUTCOME if score is None else (len(OUTCOMES), score)
