@@ -53,9 +53,9 @@ class Context:
     baseline_age_days: float | None = None
     run_cost_usd: float | None = None
     full_suite_usd: float | None = None  # one pass
+    limits: Limits = field(default_factory=Limits)
     covers_full_suite: bool = False
     noise: Noise = field(default_factory=Noise)  # as given to `plan_power`, so that both price a run alike
-    limits: Limits = field(default_factory=Limits)
 
 
 @dataclass(frozen=True)
