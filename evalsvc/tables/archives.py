@@ -50,7 +50,7 @@ _DAMAGE = (
 
 
 class SourceRefusal(Refusal):
-    """Concerns the whole source, so it stands even when the member being read turns out not to matter."""
+    """A limit on the whole source, which stands even when the member being read turns out not to matter."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,11 @@ class Unpacker:
         """The file itself, or what it holds."""
         if file.seekable():
             file.seek(0)
-        self._count_members(1)
+        name = printable(name, LONGEST_PATH)
         with _refusing_damage(name):
-            yield from self._open(file, printable(name, LONGEST_PATH), layer=0, counted=False)
+            for member in self._open(file, name, layer=0, counted=False):
+                self._count_members(member.name == name)  # an archive counts its own
+                yield member
 
     def _open(self, file: Any, name: str, layer: int, counted: bool) -> Iterator[Member]:
         """`counted` says that an outer layer already counts these bytes."""
@@ -104,7 +106,7 @@ class Unpacker:
         if not (is_gzip or is_zip or is_tar):
             yield Member(name, _chunks(stream, name))
         elif layer == MOST_LAYERS:
-            raise SourceRefusal.malformed("bad_archive", f"{name}: archives are nested too deeply. Unpack them first.")
+            raise Refusal.malformed("bad_archive", f"{name}: archives are nested too deeply. Unpack them first.")
         elif is_gzip:
             yield from self._open(gzip.GzipFile(fileobj=cast(BinaryIO, stream)), name, layer + 1, counted=False)
         elif is_tar:
@@ -132,10 +134,20 @@ class Unpacker:
                 raise tarfile.ReadError
             self._limits.check(self._byte_limit, entry.size, "bytes after decompression")
             if entry.isreg() and not entry.issparse() and (path := self._path(name, entry.name)):
-                yield from self._open(archive.extractfile(entry), path, layer, counted=True)
+                yield from self._tar_member(archive.extractfile(entry), path, layer)
         # tarfile stops in silence at a cut or a damaged header, where a whole archive has only zeros left.
         if stream.tell() < archive.offset + tarfile.BLOCKSIZE or any(c.strip(b"\0") for c in _chunks(stream, name)):
             raise tarfile.ReadError
+
+    def _tar_member(self, file: Any, path: str, layer: int) -> Iterator[Member]:
+        """A tar has no index, so what shows that a member is irrelevant may come later. Damage in it has to wait."""
+        try:
+            with _refusing_damage(path):
+                yield from self._open(file, path, layer, counted=True)
+        except Refusal as refusal:
+            if refusal.code != "bad_archive":
+                raise
+            yield Member(path, _refusing(refusal))
 
     def _zip(self, file: IO[bytes], name: str, layer: int) -> Iterator[Member]:
         indexed = _BoundedIndex(file, self._limits)
@@ -152,7 +164,7 @@ class Unpacker:
         """None for a member that is not worth opening."""
         path = f"{archive}/{member.replace(chr(92), '/').removeprefix('./')}"  # Windows tools write backslashes
         if len(path) > LONGEST_PATH:
-            raise SourceRefusal.malformed("bad_archive", f"{archive}: a path is over {LONGEST_PATH} characters long.")
+            raise Refusal.malformed("bad_archive", f"{archive}: a path is over {LONGEST_PATH} characters long.")
         path = printable(path, LONGEST_PATH)
         return path if is_readable(path[len(archive) :]) and self._wanted(path) else None
 
@@ -182,7 +194,12 @@ def _refusing_damage(name: str) -> Iterator[None]:
         if getattr(error, "errno", None) not in (None, errno.EINVAL):  # a fault of the disk, not a bad offset
             raise
         detail = f"{printable(name)}: the archive is damaged or cut off. Pack or download it again."
-        raise SourceRefusal.malformed("bad_archive", detail, member=printable(name)) from None
+        raise Refusal.malformed("bad_archive", detail, member=printable(name)) from None
+
+
+def _refusing(refusal: Refusal) -> Iterator[bytes]:
+    yield b""
+    raise refusal
 
 
 def _chunks(stream: "_Forward", name: str) -> Iterator[bytes]:
@@ -260,7 +277,7 @@ def _zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: str) -> 
     encrypted = entry.flag_bits & 1
     if encrypted or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, ZIP_ZSTANDARD):
         detail = f"{path} is encrypted, or compressed by a method other than deflate or zstd. Pack it as a plain zip."
-        raise SourceRefusal.malformed("bad_archive", detail, member=path)
+        raise Refusal.malformed("bad_archive", detail, member=path)
     return _ZstdMember(archive, entry) if entry.compress_type == ZIP_ZSTANDARD else archive.open(entry)
 
 

@@ -20,7 +20,7 @@ _SUMMARY_LISTS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    summary: str | None  # tells summaries apart; None for a report
+    in_summary: bool
     resolved: bool
 
 
@@ -51,24 +51,24 @@ class SwebenchReader(Reader[Origin]):
             folders = record.member.split("/")[-4:-1]
             if len(folders) == 3 and folders[2] == instance:
                 result = replace(result, trial=digest(*folders, result.score, result.broken))
-            yield Found(record.member, result, Origin(None, report["resolved"]))
+            yield Found(record.member, result, Origin(False, report["resolved"]))
 
     def finish(self, found: Sequence[Found[Origin]]) -> list[Result]:
         """A summary's entry counts unless a report stands for it."""
         results, copies = [], set()
         unmatched: dict[str, list[bool]] = defaultdict(list)
         for item in found:
-            if item.result and not item.context.summary:
+            if item.result and not item.context.in_summary:
                 results.append(item.result)
                 if not item.result.trial or item.result not in copies:
                     unmatched[item.result.task].append(item.context.resolved)
                 copies.add(item.result)
-        listed = {(item.context.summary, item.result): item.context.resolved for item in found if item.context.summary}
+        listed = {item.result: item.context.resolved for item in found if item.result and item.context.in_summary}
         # Graded entries are matched first, so that an error cannot take another run's report.
-        for (_, result), resolved in sorted(listed.items(), key=lambda entry: _is_ungraded(entry[0][1])):
-            if result and resolved in unmatched[result.task]:
+        for result, resolved in sorted(listed.items(), key=lambda entry: not entry[0].reward_only):
+            if resolved in unmatched[result.task]:
                 unmatched[result.task].remove(resolved)
-            elif result:
+            else:
                 results.append(result)
         if not listed:
             detail = "Empty patches and errors appear only in the run's summary. Send it too, or they stay missing."
@@ -85,11 +85,7 @@ class SwebenchReader(Reader[Origin]):
         # An instance with an empty patch may be listed as unresolved or as an error too. Its zero stands.
         empty = {result.task: result for result in results if result.score == 0 and not result.reward_only}
         for result in ({result.task: result for result in reversed(results)} | empty).values():
-            yield Found(record.member, result, Origin(identity, result.score == 1))
-
-
-def _is_ungraded(result: Result | None) -> bool:
-    return not (result and result.reward_only)
+            yield Found(record.member, replace(result, trial=identity), Origin(True, result.score == 1))
 
 
 def _outcome(report: dict[str, Any]) -> dict[str, Any]:

@@ -80,8 +80,9 @@ class _Reading:
     misfit: Refusal | None = None
 
     @property
-    def has_results(self) -> bool:
-        return any(item.result for item in self.found)
+    def bears_results(self) -> bool:
+        """Sound ones or not."""
+        return self.refusal is not None or any(item.result for item in self.found)
 
 
 class _Intake:
@@ -112,11 +113,11 @@ class _Intake:
     def add_source(self, name: str, members: Iterator[Member]) -> None:
         readings = [self._read(member) for member in members]
         readings = [reading for reading in readings if not self._is_owned(reading.member)]
-        present = {reading.format for reading in readings if reading.has_results}
+        present = {reading.format for reading in readings if reading.bears_results}
         format = next((reader.name for reader in self._readers if reader.name in present), table.NAME)
         passed_over = []
         for reading in readings:
-            if reading.format not in (format, None) and (reading.has_results or (reading.refusal and present)):
+            if reading.format not in (format, None) and reading.bears_results:
                 passed_over.append(reading.member)
             elif reading.refusal:
                 raise reading.refusal
@@ -171,7 +172,7 @@ class _Intake:
             reading.refusal = refusal.with_traceback(None)  # which would keep the parser's buffers alive
             reading.refusal.__context__ = None
         is_delimited = not content.is_json and not member.name.lower().endswith((".json", ".eval"))
-        if reading.refusal and is_delimited:
+        if reading.refusal and is_delimited and reading.refusal.code != "bad_archive":
             reading.format = table.NAME
         if content.is_json or is_delimited:
             reading.misfit = content.misfit
@@ -196,17 +197,17 @@ class _Intake:
 
     def _without_twins(self) -> Iterator[_Reading]:
         """Results without any identity can only be compared file by file. Equal known costs give a copy away."""
-        first: dict[tuple[Result, ...], str] = {}
+        seen: set[tuple[Result, ...]] = set()
         twins: dict[bool, list[str]] = {True: [], False: []}
         for reading in self._readings:
             results = tuple(item.result for item in reading.found if item.result)
             if results and not any(map(_is_identified, results)):
-                if results in first:
+                if results in seen:
                     is_copy = all(result.cost_usd for result in results)
                     twins[is_copy].append(reading.member)
                     if is_copy:
                         continue
-                first[results] = reading.member
+                seen.add(results)
             yield reading
         if twins[True]:
             self._notes.append(("copies_dropped", f"Left out as copies of another file: {listing(twins[True])}."))

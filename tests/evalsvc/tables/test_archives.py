@@ -82,7 +82,7 @@ def test_a_method_that_cannot_be_bounded_is_refused_by_name():
 
 @any_archive
 def test_members_are_limited(pack):
-    assert len(unpacked(pack({f"{at}.csv": "x" for at in range(9)}), upload_members=10)) == 9
+    assert len(unpacked(pack({f"{at}.csv": "x" for at in range(10)}), upload_members=10)) == 10
     assert refusal(pack({f"{at}.png": "x" for at in range(11)}), upload_members=10).facts["limit"] == "upload_members"
 
 

@@ -8,7 +8,7 @@ from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from runs.formats.result import Result
 from runs.formats.upload import read_paths
-from tests.evalsvc.tables.packing import tar_gz_of, write_folder, zip_of
+from tests.evalsvc.tables.packing import gzip_of, tar_gz_of, write_folder, zip_of
 from tests.runs.formats import harness_files as harness
 from tests.runs.formats.harness_files import SECRET, harbor_job, harbor_trial, note_codes, refusal, results, upload
 
@@ -32,6 +32,8 @@ def test_what_an_agent_wrote_is_never_a_result(read):
     written = {
         "job/alpha__1/artifacts/result.json": harbor_trial(3, rewards={"reward": 1}),
         "job/alpha__1/artifacts/scores.csv": "task,score\nalpha,60\n",
+        "job/alpha__1/artifacts/cut.zip": zip_of({"a.csv": "a"})[:-9],
+        "job/alpha__1/artifacts/cut.json.gz": gzip_of("[]" * 9000)[:-9],
         "job/alpha__1/agent/cut.json": '{"a": [',
         "job/alpha__1/verifier/report.json": harness.swebench_report(),
     }
@@ -54,6 +56,21 @@ def test_a_folder_of_tables_names_what_it_skipped(read):
 def test_a_bad_table_among_good_ones_refuses_all(read):
     with pytest.raises(Refusal, match=r"b\.csv, row 2: `score`"):
         read({"a.csv": "task,score\na,1\n", "b.csv": "task,score\nb,60\n"})
+
+
+def test_a_cut_archive_beside_a_job_refuses_all(read):
+    with pytest.raises(Refusal, match="damaged or cut off"):
+        read({"more.zip": zip_of(harbor_job(TRIALS))[:-9], **harbor_job(TRIALS)})
+
+
+def test_a_spreadsheet_does_not_stand_in_for_a_bad_job(read):
+    with pytest.raises(Refusal, match="`reward` is 7"):
+        read({"summary.csv": "task,score\nalpha,1\n", **harbor_job([harbor_trial(rewards={"reward": 7})])})
+
+
+def test_a_job_cut_anywhere_is_refused():
+    data = tar_gz_of(harbor_job(TRIALS) | {"job/alpha__2/agent/last.json": list(range(3000))})
+    assert {refusal(data[:end]).code for end in range(10, len(data), 41)} == {"bad_archive"}
 
 
 def test_a_folder_with_nothing_to_read_is_refused(read):
