@@ -1,6 +1,8 @@
 """Reads and checks the operator's settings. A wrong one stops the start, by name."""
 
+import os
 import secrets
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -10,14 +12,13 @@ import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-from evalsvc.limits import Limits
-
-_env = environ.Env()
+from evalsvc.limits import Limits, setting_name
+from evalsvc.refusal import did_you_mean
 
 
 def text(name: str, default: str = "") -> str:
     """An empty variable counts as unset, since Compose passes unset ones on as empty."""
-    return _env.ENVIRON.get(name, "").strip() or default
+    return os.environ.get(name, "").strip() or default
 
 
 def words(name: str) -> list[str]:
@@ -42,18 +43,37 @@ def count(name: str, default: int) -> int:
 def address(name: str, *schemes: str) -> SplitResult | None:
     if not text(name):
         return None
-    url = urlsplit(text(name))
-    if url.scheme not in schemes:
-        # The value is not echoed: it may hold a password.
+    # No message repeats the value, or chains an error that does: it may hold a password.
+    try:
+        url = urlsplit(text(name))
+        url.port  # noqa: B018  parsed only when read
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} is not a valid URL. Percent-encode / ? # [ ] in a password.") from None
+    if url.scheme not in schemes or not text(name).partition(":")[2].startswith("//"):
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{scheme}://' for scheme in schemes)}.")
     return url
 
 
+def public_url() -> SplitResult | None:
+    url = address("EVALSVC_PUBLIC_URL", "https", "http")
+    if url and (not url.hostname or url.username or url.path.strip("/")):
+        raise ImproperlyConfigured("EVALSVC_PUBLIC_URL must name a host alone, such as https://evals.example.com.")
+    return url
+
+
+def redis_url() -> str:
+    url = address("REDIS_URL", "redis", "rediss")
+    if url and not (url.path.strip("/") or "0").isdecimal():
+        raise ImproperlyConfigured("REDIS_URL must end in the number of a database, such as /0.")
+    return text("REDIS_URL")
+
+
 def limits() -> Limits:
-    try:
-        return Limits.from_environment()
-    except ValueError as error:
-        raise ImproperlyConfigured(str(error)) from error
+    known = {setting_name(field.name): field for field in fields(Limits)}
+    for name in os.environ:
+        if name.startswith(setting_name("")) and name not in known:
+            raise ImproperlyConfigured(f"{name} is not a limit.{did_you_mean(name, known)}")
+    return Limits(**{field.name: count(name, getattr(Limits, field.name)) for name, field in known.items()})
 
 
 def home() -> Path:
@@ -62,13 +82,15 @@ def home() -> Path:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise ImproperlyConfigured(f"EVALSVC_HOME cannot be created at {path}: {error.strerror}.") from error
+    if not os.access(path, os.W_OK):
+        raise ImproperlyConfigured(f"EVALSVC_HOME, {path}, is not writable by this user.")
     return path
 
 
 def secret_key(home: Path) -> str:
     if given := text("EVALSVC_SECRET_KEY"):
-        if len(given) < 50:
-            raise ImproperlyConfigured("EVALSVC_SECRET_KEY must be at least 50 characters long.")
+        if len(given) < 50 or len(set(given)) < 5:
+            raise ImproperlyConfigured("EVALSVC_SECRET_KEY must be at least 50 random characters.")
         return given
     path = home / "secret-key"
     with FileLock(home / "secret-key.lock"):
@@ -81,13 +103,18 @@ def secret_key(home: Path) -> str:
 def database(home: Path) -> dict[str, Any]:
     persistent = {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
     if address("DATABASE_URL", "postgres", "postgresql"):
-        config = _env.db_url_config(text("DATABASE_URL"))
+        config = environ.Env.db_url_config(text("DATABASE_URL"))
+        if not config["NAME"]:
+            raise ImproperlyConfigured("DATABASE_URL must end in the name of a database, such as /evalsvc.")
         return {**config, **persistent, "OPTIONS": {"connect_timeout": 5, **config.get("OPTIONS", {})}}
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": home / "evalsvc.sqlite3",
-        # IMMEDIATE takes the write lock at BEGIN, where a writer can still wait for it instead of failing.
-        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"},
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",  # locks at BEGIN, where a writer can still wait instead of failing
+            "timeout": 30,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=64000000",
+        },
         **persistent,
     }
 
@@ -95,4 +122,4 @@ def database(home: Path) -> dict[str, Any]:
 def email() -> dict[str, Any]:
     if not address("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "filemail", "consolemail"):
         return {}
-    return dict(_env.email_url_config(text("EMAIL_URL")))
+    return dict(environ.Env.email_url_config(text("EMAIL_URL")))

@@ -1,8 +1,6 @@
 """Every bound on input and work. `EVALSVC_MAX_<NAME>` overrides the field `name`."""
 
-import os
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
 
 from evalsvc.refusal import Refusal
 
@@ -40,14 +38,6 @@ class Limits:
     requests_per_minute: int = 30_000
     queued_jobs: int = 20
     failed_logins: int = 10
-
-    @classmethod
-    def from_environment(cls) -> Self:
-        given = {field.name: os.environ.get(setting_name(field.name)) for field in fields(cls)}
-        for name, text in given.items():
-            if text is not None and not (text.isdecimal() and int(text) > 0):
-                raise ValueError(f"{setting_name(name)} must be a positive whole number, not {text!r}.")
-        return cls(**{name: int(text) for name, text in given.items() if text is not None})
 
     def check(self, name: str, amount: float, what: str, way_out: str = "") -> None:
         """Refuse an `amount` past the limit `name`. `what` is a plural, such as "trials in a snapshot"."""

@@ -15,7 +15,7 @@ LIMITS = environment.limits()
 SECRET_KEY = environment.secret_key(HOME)
 DEBUG = environment.choice("EVALSVC_DEBUG", "false", "true", "0", "1") in ("true", "1")
 DATABASES = {"default": environment.database(HOME)}
-REDIS_URL = environment.text("REDIS_URL") if environment.address("REDIS_URL", "redis", "rediss") else ""
+REDIS_URL = environment.redis_url()
 
 WEB_WORKERS = environment.count("EVALSVC_WEB_WORKERS", 2)
 JOB_WORKERS = environment.count("EVALSVC_JOB_WORKERS", 2)
@@ -31,7 +31,7 @@ EMAIL_ENABLED = bool(_email)
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = environment.text("EVALSVC_EMAIL_FROM", "evalsvc@localhost")
 
-_public = environment.address("EVALSVC_PUBLIC_URL", "https", "http")
+_public = environment.public_url()
 PUBLIC_URL = f"{_public.scheme}://{_public.netloc}" if _public else ""
 # No link that leaves a request is built from its Host header, so any host is safe until one is named.
 ALLOWED_HOSTS = [_public.hostname, "localhost", "127.0.0.1", "[::1]"] if _public else ["*"]
@@ -127,13 +127,16 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "filters": {"context": {"()": "evalsvc.core.logs.ContextFilter"}},
+    "filters": {
+        "context": {"()": "evalsvc.core.logs.ContextFilter"},
+        "crashes": {"()": "django.utils.log.CallbackFilter", "callback": lambda record: record.exc_info},
+    },
     "formatters": {"line": {"format": "{asctime} {levelname} {name} {context} {message}", "style": "{"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["context"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "evalsvc": {"level": environment.choice("EVALSVC_LOG_LEVEL", "info", "debug", "warning", "error").upper()},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # the request log already has every refusal
+        "django.request": {"level": "ERROR", "filters": ["crashes"]},  # the request log has every other answer
     },
 }
