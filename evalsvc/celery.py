@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from typing import Any
 
 from celery import Celery, signals
@@ -16,6 +17,9 @@ log = logging.getLogger(__name__)
 
 JOBS = "jobs"
 CHORES = "chores"  # has a worker of its own, so that a long job never holds up a webhook or a schedule
+CHORE_THREADS = 6
+RUN_NEXT_JOB = "evalsvc.core.tasks.run_next_job"
+PAUSE_SECONDS = 5  # after a failed send, so that a silent broker delays one request and not each
 BROKER_FOLDER = settings.HOME / "broker"
 
 
@@ -23,7 +27,7 @@ def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
         options = {
             "socket_connect_timeout": 1,
-            "socket_timeout": 5,
+            "socket_timeout": 2,
             "visibility_timeout": settings.LIMITS.job_seconds + 600,  # Redis must not redeliver a job under way
             "max_retries": 0,  # a request must not wait for a broker that is down
         }
@@ -70,13 +74,27 @@ def _keep_djangos_logging(**_: Any) -> None:
     """Any receiver of this signal stops Celery from replacing the handlers."""
 
 
-def wake(task: str, *arguments: str, queue: str = CHORES) -> None:
-    """Send a message once the transaction commits. A broker that is down fails nothing."""
+_paused_until = 0.0
+
+
+def wake(task: str, *, queue: str = CHORES) -> None:
+    """Send a message once the transaction commits. A broker that is down fails nothing: the sweep makes up for it."""
 
     def send() -> None:
+        global _paused_until
+        if time.monotonic() < _paused_until:
+            return
         try:
-            app.send_task(task, arguments, queue=queue, ignore_result=True)
+            app.send_task(task, queue=queue, ignore_result=True)
         except (OperationalError, OSError) as error:
+            _paused_until = time.monotonic() + PAUSE_SECONDS
             log.warning("The broker did not take %s (%s); the sweep will resend it.", task, type(error).__name__)
 
     transaction.on_commit(send, robust=True)
+
+
+def waiting_messages(queue: str) -> int:
+    with app.connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+        with connection.channel() as channel:
+            return channel.queue_declare(queue).message_count

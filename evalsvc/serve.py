@@ -13,12 +13,16 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from celery.exceptions import SecurityWarning
+from celery.worker.consumer import Consumer
 from django.conf import settings
 from django.db import connections
 from django.urls import get_resolver
@@ -26,7 +30,7 @@ from filelock import FileLock, Timeout
 from gunicorn.app.base import BaseApplication
 
 from evalsvc import startup
-from evalsvc.celery import BROKER_FOLDER, CHORES, JOBS, app
+from evalsvc.celery import BROKER_FOLDER, CHORE_THREADS, CHORES, JOBS, app
 from evalsvc.core.jobs.sweeping import expire_everything
 from evalsvc.wsgi import application
 
@@ -34,28 +38,46 @@ log = logging.getLogger(__name__)
 
 STOP_SECONDS = 8
 WEB_THREADS = 4  # a slow upload or an idle browser connection must not take a whole worker
+LOADED_LATE = (
+    *("celery.apps.beat", "celery.apps.worker", "celery.concurrency.prefork", "celery.concurrency.thread"),
+    "gunicorn.workers.gthread",
+)
 
 
 def serve(host: str, port: int, only: Collection[str] = ()) -> None:
     """With `only`, runs those parts and leaves migrating to a step of its own."""
     parts: dict[str, Callable[[], None]] = {
-        "worker": partial(_work, JOBS, settings.JOB_WORKERS),
-        "chores": partial(_work, CHORES, 2),
+        "worker": partial(_work, JOBS, pool_cls="prefork", concurrency=settings.JOB_WORKERS),
+        # Chores wait on the network and are never worth giving back, so threads will do, and may fetch ahead.
+        "chores": partial(_work, CHORES, pool_cls="threads", concurrency=CHORE_THREADS, prefetch_multiplier=20),
         "beat": _beat,
     }
     if not only or "web" in only:
         listener = _listen(host, port)
         parts["web"] = Web(listener).run
-        log.info("Serving on http://%s:%d/admin/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
     if only:
         parts = {name: parts[name] for name in only}
+        startup.require_migrated()
     else:
         _prepare_storage()
-    get_resolver().url_patterns  # noqa: B018  loads every view, and through them the method
-    app.loader.import_default_modules()
-    connections.close_all()  # a connection does not survive a fork
-    gc.freeze()  # the collector would otherwise touch, and so copy, every shared page
+    _preload()
+    if "web" in parts:
+        log.info("Serving on http://%s:%d/admin/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
     Supervisor(parts).run()
+
+
+def _preload() -> None:
+    """Whatever a part loads after the fork, it holds a copy of."""
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # each worker would run Django's checks, and ignore their findings
+    get_resolver().reverse_dict  # noqa: B018  loads every view, and through them the method
+    app.loader.import_default_modules()
+    app.finalize()
+    for name in (*LOADED_LATE, *app.WorkController.Blueprint.default_steps, *Consumer.Blueprint.default_steps):
+        import_module(name.partition(":")[0])
+    app.connection().get_transport_cls()
+    connections.close_all()  # a connection does not survive a fork
+    gc.collect()
+    gc.freeze()  # the collector would otherwise touch, and so copy, every shared page
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -107,13 +129,17 @@ class Web(BaseApplication):
         return application
 
 
-def _work(queue: str, processes: int) -> None:
-    options = [f"--queues={queue}", f"--concurrency={processes}", f"--hostname={queue}@%h"]
-    app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+def _work(queue: str, **options: Any) -> None:
+    warnings.simplefilter("ignore", SecurityWarning)  # it advises an option that `serve` does not have
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    name = f"{queue}@{socket.gethostname()}"
+    worker = app.Worker(hostname=name, queues=[queue], quiet=True, **alone, **options)
+    worker.start()
+    sys.exit(worker.exitcode)
 
 
 def _beat() -> None:
-    app.start(["--quiet", "beat", "--max-interval=1"])
+    app.Beat(max_interval=1, quiet=True).run()
 
 
 class Supervisor:

@@ -2,15 +2,22 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line
-from django.db import OperationalError
+from django.db import DatabaseError
 from filelock import FileLock
 
+from evalsvc import schema
+from evalsvc.refusal import Refusal
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsvc.settings")
+# Jobs run side by side in processes. Threads inside each would only fight over the same cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def load() -> None:
@@ -21,16 +28,28 @@ def load() -> None:
 
 
 def migrate() -> None:
-    from django.conf import settings
-
     # `serve` and `bootstrap` are often started together, and both migrate.
-    with FileLock(settings.HOME / "migrate.lock"):
-        try:
+    with FileLock(settings.HOME / "migrate.lock"), _explaining():
+        if schema.pending():
             call_command("migrate", verbosity=0, interactive=False)
-        except OperationalError as error:
-            sys.exit(f"evalsvc: cannot use the database: {error}")
+
+
+def require_migrated() -> None:
+    with _explaining():
+        if schema.pending():
+            sys.exit("evalsvc: the database is not migrated to this release. Run `evalsvc manage migrate` first.")
 
 
 def manage(arguments: Sequence[str]) -> None:
     load()
     execute_from_command_line(["evalsvc manage", *arguments])
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        sys.exit(f"evalsvc: cannot use the database: {error}")
+    except Refusal as refusal:
+        sys.exit(f"evalsvc: {refusal}")

@@ -6,8 +6,9 @@ from django.db import Error as DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
-from evalsvc.celery import app
+from evalsvc.celery import JOBS, waiting_messages
 from evalsvc.core.jobs.sweeping import a_worker_is_alive
 from evalsvc.core.models import Team
 
@@ -28,7 +29,7 @@ def readyz(request: HttpRequest) -> JsonResponse:
 def _passes(probe: Callable[[], bool]) -> bool:
     try:
         return probe()
-    except (DatabaseError, OperationalError, OSError):
+    except (DatabaseError, OperationalError, RedisError, OSError):
         return False
 
 
@@ -38,6 +39,4 @@ def _database_answers() -> bool:
 
 
 def _broker_answers() -> bool:
-    with app.connection_for_write() as connection:
-        connection.ensure_connection(max_retries=0)
-    return True
+    return waiting_messages(JOBS) >= 0

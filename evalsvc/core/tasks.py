@@ -1,15 +1,16 @@
-"""Celery's entry points. Each takes ids and calls the function that does the work."""
+"""Celery's entry points. Each calls the function that does the work."""
 
+import threading
 from datetime import timedelta
+from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
 from celery import signals
-from django.apps import apps
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
-from evalsvc.celery import JOBS, app, wake
+from evalsvc.celery import CHORE_THREADS, JOBS, app, wake
 from evalsvc.core.jobs import running
 from evalsvc.core.jobs.sweeping import sweep_jobs
 from evalsvc.core.models import FailedLogin, Heartbeat, Receipt
@@ -18,26 +19,35 @@ from evalsvc.core.throttle import LOGIN_WINDOW
 
 RECEIPT_LIFE = timedelta(days=30)
 
+# Slow receivers must leave threads for the sweep and the schedules.
+_senders = threading.Semaphore(CHORE_THREADS - 2)
+
 
 @app.task(soft_time_limit=settings.LIMITS.job_seconds, time_limit=settings.LIMITS.job_seconds + 60)
-def run_job(kind: str, id: str) -> None:
-    running.run(apps.get_model(kind), id)
+def run_next_job() -> None:
+    _beat_heart()
+    running.run_next()
+    _beat_heart()  # during the job its lease spoke for this worker
+
+
+def _beat_heart() -> None:
+    beat = Heartbeat(queue=JOBS, seen_at=timezone.now())
+    Heartbeat.objects.bulk_create([beat], update_conflicts=True, unique_fields=["queue"], update_fields=["seen_at"])
 
 
 @app.task
 def sweep() -> None:
     sweep_jobs()
-    wake(ping.name, queue=JOBS)
-
-
-@app.task
-def ping() -> None:
-    Heartbeat.objects.update_or_create(queue=JOBS, defaults={"seen_at": timezone.now()})
 
 
 @app.task
 def deliver() -> None:
-    deliver_due()
+    """With every sender busy, what is due waits for beat's next tick."""
+    if _senders.acquire(blocking=False):
+        try:
+            deliver_due()
+        finally:
+            _senders.release()
 
 
 @app.task
@@ -47,9 +57,14 @@ def forget() -> None:
     SessionStore.clear_expired()
 
 
+@signals.worker_init.connect
+def _own_the_stop_flag(**_: Any) -> None:
+    """The workers of one `serve` are forked from one process, and would otherwise share its flag."""
+    running.stopping = RawValue("b", 0)
+
+
 @signals.worker_ready.connect
 def _sweep_at_start(**_: Any) -> None:
-    running.stopping.value = 0
     wake(sweep.name)
 
 

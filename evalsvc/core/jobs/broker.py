@@ -50,3 +50,7 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
     default_port = 0
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        # Celery would wait two seconds here, and only then notice a finished job or a request to stop.
+        super().drain_events(connection, timeout=self.polling_interval)

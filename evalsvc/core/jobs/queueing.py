@@ -1,5 +1,6 @@
 """A job as the web sees it: queued, cancelled, needed."""
 
+import logging
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -7,11 +8,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from evalsvc.celery import JOBS, wake
+from evalsvc.celery import JOBS, RUN_NEXT_JOB, wake
 from evalsvc.core.acting import Actor, digest
 from evalsvc.core.events import record
 from evalsvc.core.models import Job
 from evalsvc.refusal import Refusal
+
+log = logging.getLogger(__name__)
 
 J = TypeVar("J", bound=Job)
 
@@ -34,12 +37,14 @@ def queue_job(actor: Actor, kind: type[J], inputs: dict[str, Any], **other_field
         if job := existing_job(actor, kind, inputs):
             return job, False
         job = kind._default_manager.create(**actor.stamp, **inputs, **other_fields, inputs_digest=_digest(inputs))
-        send(kind, job.pk)
+        wake_a_worker()
+    log.info("Queued the %s as job=%s.", kind._meta.model_name, job.pk)
     return job, True
 
 
-def send(kind: type[Job], id: Any) -> None:
-    wake("evalsvc.core.tasks.run_job", kind._meta.label, str(id), queue=JOBS)
+def wake_a_worker() -> None:
+    """The message names no job, so losing one never starves a job, and doubling one never repeats it."""
+    wake(RUN_NEXT_JOB, queue=JOBS)
 
 
 def cancel_job(actor: Actor, job: J) -> J:

@@ -3,6 +3,7 @@
 import logging
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -16,7 +17,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from evalsvc.core.jobs.queueing import end, send
+from evalsvc.core.jobs.queueing import end, wake_a_worker
 from evalsvc.core.logs import logging_as
 from evalsvc.core.models import Job
 from evalsvc.refusal import Refusal
@@ -24,6 +25,7 @@ from evalsvc.refusal import Refusal
 log = logging.getLogger(__name__)
 
 RENEWAL_SECONDS = 0.25
+WAITING = {"status": Job.Status.QUEUED, "claim": None, "lease_until": None, "started_at": None, "progress": 0}
 
 # Shared memory, so that a worker's main process can tell its forked children that it is stopping.
 stopping = RawValue("b", 0)
@@ -69,30 +71,58 @@ class Claim:
         self._renewed = time.monotonic()
 
 
-def run(kind: type[Job], id: Any) -> None:
-    claim = Claim(kind, id)
-    with logging_as(f"job={id}"):
-        if stopping.value or not (job := claim.take()):
+def run_next() -> None:
+    """The oldest job of the teams with the fewest running, so that one team's queue does not hold up the others."""
+    running: Counter[Any] = Counter()
+    waiting = []
+    for kind in Job.kinds():
+        under_way = kind._default_manager.filter(status__in=Job.UNDER_WAY).order_by()
+        for id, team, status in under_way.values_list("id", "team", "status"):
+            if status == Job.Status.RUNNING:
+                running[team] += 1
+            else:
+                waiting.append((team, id, kind))
+    for _, id, kind in sorted(waiting, key=lambda job: (running[job[0]], job[1])):
+        if run(kind, id):
             return
+
+
+def run(kind: type[Job], id: Any) -> bool:
+    """False if the job was not there to be claimed."""
+    claim = Claim(kind, id)
+    if stopping.value or not (job := claim.take()):
+        return False
+    with logging_as(f"job={id}"):
         log.info("Started the %s.", kind._meta.model_name)
         try:
-            result = import_string(kind.performer)(job, claim)
-            done = end(job, claim.held, Job.Status.DONE, progress=1.0, **result)
-            log.info("Done." if done else "Done too late: the claim is gone.")
-        except Interrupted:
-            log.info("Interrupted.")
-            if claim.held.update(status=Job.Status.QUEUED, claim=None, lease_until=None, progress=0):
-                send(kind, id)
-        except (OperationalError, InterfaceError):
-            log.warning("Lost the database. The job will be resent when its lease ends.")
-        except Refusal as refusal:
-            fail(job, claim.held, refusal)
-        except SoftTimeLimitExceeded:
-            fail(job, claim.held, time_limit())
-        except Exception:  # a bug must end the job, or it would run again and again
-            log.exception("Crashed.")
-            detail = f"The service met a fault of its own. The operator will find it in the log under job={id}."
-            fail(job, claim.held, Refusal(500, "internal_error", detail))
+            _perform(job, claim)
+        except (OperationalError, InterfaceError) as error:
+            log.warning("The database failed, so the job will start again when its lease ends: %s", error)
+    return True
+
+
+def _perform(job: Job, claim: Claim) -> None:
+    try:
+        result = import_string(job.performer)(job, claim)
+        done = end(job, claim.held, Job.Status.DONE, progress=1.0, **result)
+        log.info("Done." if done else "Done too late: the claim is gone.")
+    except Interrupted:
+        log.info("Interrupted.")
+        if claim.held.update(**WAITING):
+            wake_a_worker()
+    except (OperationalError, InterfaceError):
+        raise
+    except Refusal as refusal:
+        fail(job, claim.held, refusal)
+    except SoftTimeLimitExceeded:
+        fail(job, claim.held, time_limit())
+    except Exception:  # a bug must end the job, or it would run again and again
+        if not claim.held.exists():
+            log.info("Interrupted.")  # a cancelled or purged job may have lost its rows
+            return
+        log.exception("Crashed.")
+        detail = f"The service met a fault of its own. The operator will find it in the log under job={job.pk}."
+        fail(job, claim.held, Refusal(500, "internal_error", detail))
 
 
 def fail(job: Job, still: QuerySet[Job], refusal: Refusal) -> None:

@@ -1,33 +1,38 @@
 """Recovers the jobs whose message was lost or whose worker died."""
 
+import logging
 from datetime import timedelta
 
 from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
-from evalsvc.celery import JOBS
-from evalsvc.core.jobs.queueing import send
-from evalsvc.core.jobs.running import fail, time_limit
+from evalsvc.celery import JOBS, waiting_messages
+from evalsvc.core.jobs.queueing import wake_a_worker
+from evalsvc.core.jobs.running import WAITING, fail, time_limit
 from evalsvc.core.models import Heartbeat, Job
 from evalsvc.refusal import Refusal
+
+log = logging.getLogger(__name__)
 
 MOST_EXPIRED_CLAIMS = 3
 
 
 def sweep_jobs() -> None:
+    """Tops the queue up to a message for each waiting job, so it stays that short however long the workers take."""
     for kind in Job.kinds():
         _release_expired(kind)
-        _resend_waiting(kind)
+    waiting = sum(kind._default_manager.filter(status=Job.Status.QUEUED).count() for kind in Job.kinds())
+    # At least one: an idle worker answers it with a heartbeat.
+    for _ in range(max(waiting, 1) - waiting_messages(JOBS)):
+        wake_a_worker()
 
 
 def expire_everything() -> None:
-    """For a start after which no earlier worker or message can exist."""
-    past = timezone.now() - timedelta(days=1)
+    """For a start after which no earlier worker can exist."""
     Heartbeat.objects.all().delete()
     for kind in Job.kinds():
-        kind._default_manager.filter(status=Job.Status.QUEUED).update(sent_at=past)
-        kind._default_manager.filter(status=Job.Status.RUNNING).update(lease_until=past)
+        kind._default_manager.filter(status=Job.Status.RUNNING).update(lease_until=F("started_at"))
 
 
 def a_worker_is_alive() -> bool:
@@ -44,23 +49,11 @@ def _release_expired(kind: type[Job]) -> None:
     for job in expired:
         assert job.lease_until and job.started_at
         still = expired.filter(pk=job.pk, claim=job.claim)
-        if (
-            job.lease_until - job.started_at
-        ).total_seconds() > settings.LIMITS.job_seconds + settings.JOB_LEASE_SECONDS:
+        worked = job.lease_until - job.started_at - timedelta(seconds=settings.JOB_LEASE_SECONDS)
+        if worked.total_seconds() > settings.LIMITS.job_seconds - 1:  # the last renewal comes just before the limit
             fail(job, still, time_limit())
         elif job.expired_claims + 1 >= MOST_EXPIRED_CLAIMS:
             detail = "Three workers in turn were lost during this job; it may need more memory than they have."
             fail(job, still, Refusal(500, "worker_lost", detail))
-        elif still.update(
-            status=Job.Status.QUEUED, claim=None, lease_until=None, expired_claims=F("expired_claims") + 1
-        ):
-            send(kind, job.pk)
-
-
-def _resend_waiting(kind: type[Job]) -> None:
-    now = timezone.now()
-    stale = now - timedelta(seconds=2 * settings.SWEEP_SECONDS)
-    waiting = kind._default_manager.filter(status=Job.Status.QUEUED, sent_at__lt=stale)
-    for id in waiting.order_by("id").values_list("id", flat=True):
-        if waiting.filter(pk=id).update(sent_at=now):
-            send(kind, id)
+        elif still.update(**WAITING, expired_claims=F("expired_claims") + 1):
+            log.warning("The lease of job=%s ran out, so it will start again.", job.pk)
