@@ -14,7 +14,7 @@ from planner.method.search.moves import Moves
 from planner.method.search.tally import Tally
 
 STATES_AT_ONCE = 256
-CHILDREN_AT_ONCE = 4096
+CHILDREN_AT_ONCE = 2048
 CHILDREN_PER_STATE = 128  # a batch with more is charged by its children, so that states bound the time at any size
 MOST_HELD = 1_000_000  # states in memory, at about 80 bytes each
 
@@ -75,7 +75,10 @@ def _expand(states: _States, moves: Moves, constant: Floats, tally: Tally, state
     sound = (moves.regret[move] < slack[row]) & moves.keeps_twins_in_order(move, states.place[row], states.option[row])
     row, move = row[sound], move[sound]
     sums, place, option = states.sums[row] + moves.change[move], moves.place[move], moves.option[move]
-    bound = (sums @ moves.weights.T + moves.reach[place] + constant).min(axis=1)
+    bounds = sums @ moves.weights.T
+    bounds += moves.reach[place]
+    bounds += constant
+    bound = bounds.min(axis=1)
     kept = np.flatnonzero(bound > 0)
     kept = kept[np.argsort(-bound[kept], kind="stable")]
     children = _States(sums[kept], place[kept], option[kept], bound[kept], row[kept], states, states.held + len(kept))

@@ -1,8 +1,6 @@
 """How much of a plan's detectability is luck. The plan is chosen on the very runs that score it, so some always is."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -22,26 +20,25 @@ RUNS_TO_HALVE = 4
 def chance_detectability(
     pair: Pair, request: SearchRequest, detectability: float, progress: Progress
 ) -> ChanceDetectability | None:
-    """None when no deal leaves the request feasible."""
-    checks = request.chance_checks
-    found = [
-        solve(problem, request.state_limit, part_of(progress, done, 1, checks)).detectability
-        for done, problem in enumerate(islice(_dealt_problems(pair, request), checks))
-    ]
+    """None when no deal leaves the request feasible.
+
+    Infeasible deals are passed over: the real runs were feasible, and a score of 0 would flatter them.
+    """
+    rng, checks = np.random.default_rng(CHANCE_SEED), request.chance_checks
+    found: list[float] = []
+    for _ in range(DEALS_PER_CHECK * checks):
+        step = part_of(progress, len(found), 1, checks)
+        step(0)
+        dealt = replace(pair, score=pair.score[_shuffle_within(pair.cell // 2, rng)])
+        if infeasibility(dealt, request) is None:
+            found.append(solve(Problem.of(dealt, request), request.state_limit, step).detectability)
+        if len(found) == checks:
+            break
     if not found:
         return None
     median, p95 = np.percentile(found, [50, 95]).tolist()
     as_good = sum(value >= detectability - TOLERANCE for value in found)
     return ChanceDetectability(median, p95, max(found), len(found), as_good)
-
-
-def _dealt_problems(pair: Pair, request: SearchRequest) -> Iterator[Problem]:
-    """Infeasible deals are passed over: the real runs were feasible, and a score of 0 would flatter them."""
-    rng = np.random.default_rng(CHANCE_SEED)
-    for _ in range(DEALS_PER_CHECK * request.chance_checks):
-        dealt = replace(pair, score=pair.score[_shuffle_within(pair.cell // 2, rng)])
-        if infeasibility(dealt, request) is None:
-            yield Problem.of(dealt, request)
 
 
 def replicated_difference(pair: Pair, request: SearchRequest, progress: Progress) -> ReplicatedDifference | None:
