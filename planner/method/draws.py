@@ -27,7 +27,6 @@ SINGLE_PRECISION_CELLS = 12  # that vary
 LEAST_SPREAD = {np.float64: 1e-12, np.float32: 0.02}
 
 Sums: TypeAlias = NDArray[np.floating]
-Flags: TypeAlias = NDArray[np.bool_]
 
 
 def restart(stream: np.random.PCG64, seed: int, task: str) -> np.random.PCG64:
@@ -134,7 +133,7 @@ class Sampler:
             progress((start + count) / self._draws)
         return r
 
-    def _draw(self, tables: list[Sums], stream: np.random.PCG64, count: int) -> tuple[Sums, Sums, Flags]:
+    def _draw(self, tables: list[Sums], stream: np.random.PCG64, count: int) -> tuple[Sums, Sums, NDArray[np.bool_]]:
         """For each draw: the numerator of r, the square of its denominator, and whether that is too small to trust."""
         (sums, rows), picks = self._buffers[tables[0].dtype.type][:, :count], self._picks[:count]
         # In its default mode, `take` would write to a buffer first.

@@ -15,6 +15,14 @@ def shown(figure, scale=100, digits=1):
     return f"{scale * figure.value:.{digits}f} ({low}–{high})"
 
 
+def print_table(rows):
+    print("\n| Method | Test | Budget | Tasks | Error | False + | Power | At true 5% | False no_worse | Est. ÷ true |")
+    for row in sorted(rows, key=lambda row: (not row.default_test, row.method, row.test)):
+        rates = (row.error, row.false_positives, row.power, row.power_at_true_level, row.false_no_worse)
+        figures = " | ".join([*map(shown, rates), shown(row.difference_ratio, 1, 2)])
+        print(f"| {row.method} | {row.test} | {row.budget_share:.0%} | {row.tasks:.0f} | {figures} |")
+
+
 @pytest.fixture(scope="module")
 def deepswe():
     return in_new_process(run_backtest, deepswe_trials())
@@ -24,23 +32,29 @@ def test_deepswe_takes_under_two_minutes_and_a_gigabyte(deepswe):
     backtest, seconds, megabytes = deepswe
 
     print(f"\nBacktest of DeepSWE, {len(backtest.rows)} rows: {seconds:.0f} s, {megabytes:.0f} MB")
-    print("| Method | Test | Budget | Tasks | Error | False + | Power | At a true 5% | False no_worse | Est. ÷ true |")
-    for row in sorted(backtest.rows, key=lambda row: (not row.default_test, row.method, row.test)):
-        rates = (row.error, row.false_positives, row.power, row.power_at_true_level, row.false_no_worse)
-        figures = " | ".join([*map(shown, rates), shown(row.difference_ratio, 1, 2)])
-        print(f"| {row.method} | {row.test} | {row.budget_share:.0%} | {row.tasks:.0f} | {figures} |")
+    print_table(backtest.rows)
     print(*(note.detail for note in backtest.notes), sep="\n")
     assert seconds < 120
     assert megabytes < 1000
 
 
-def test_default_tests_keep_their_rates_at_every_budget_and_do_fire(deepswe):
+def test_default_tests_keep_their_rates_at_every_default_budget_and_do_fire(deepswe):
     rows = [row for row in deepswe[0].rows if row.default_test]
 
     assert len(rows) == 3 * 8
     assert max(row.false_positives.value for row in rows) <= 0.06
     assert max(row.false_no_worse.value for row in rows) <= 0.05
     assert min(row.power.value for row in rows if row.budget_share == 0.5) > 0.15
+
+
+def test_a_whole_pass_is_reported_as_too_reassuring_on_the_calibrated_scale_alone():
+    backtest = run_backtest(deepswe_trials(), methods=["correlation", "information"], budget_shares=[1])
+
+    print_table([row for row in backtest.rows if row.default_test])
+    flagged = [note.detail for note in backtest.notes if note.code == "high_false_no_worse"]
+    print(*flagged, sep="\n")
+    assert flagged
+    assert all("correlation tasks" in detail for detail in flagged)
 
 
 def backtest_generated(sizes):

@@ -10,8 +10,19 @@ from planner.method.backtest.result import Backtest, Row
 from planner.method.common import ALPHA, Notice
 from planner.method.trials import Trials
 
-# For each rate: its name in a sentence, and the most that is tolerated.
-RATE_LIMITS = {"false_positives": ("false positives", 0.06), "false_no_worse": ("false no_worse findings", ALPHA)}
+# For each rate: its name in a sentence, the most that is tolerated, and the way out.
+RATE_LIMITS = {
+    "false_positives": (
+        "false positives",
+        0.06,
+        "Decide with the exact test, which keeps to 5% but for the simulation's own noise.",
+    ),
+    "false_no_worse": (
+        "false no_worse findings",
+        ALPHA,
+        "Multiply the plan's margin by that row's estimated ÷ true difference, or use a method where that is near 1.",
+    ),
+}
 
 
 def notes_on(backtest: Backtest, trials: Trials, methods: Sequence[Method]) -> Iterator[Notice]:
@@ -82,7 +93,7 @@ def _missing_plans(backtest: Backtest) -> Iterator[Notice]:
 
 
 def _high_rates(rows: Sequence[Row]) -> Iterator[Notice]:
-    for rate, (name, limit) in RATE_LIMITS.items():
+    for rate, (name, limit, way_out) in RATE_LIMITS.items():
         high = [row for row in rows if (figure := getattr(row, rate)) and figure.value > limit]
         for method, test in dict.fromkeys((row.method, row.test) for row in high):
             these = [row for row in high if (row.method, row.test) == (method, test)]
@@ -90,7 +101,7 @@ def _high_rates(rows: Sequence[Row]) -> Iterator[Notice]:
             yield Notice(
                 f"high_{rate}",
                 f"With {method} tasks, the {test} test gave more than {limit:.0%} {name} at {_budgets(these)} "
-                f"of a pass, and at worst {worst:.1%}.",
+                f"of a pass, and at worst {worst:.1%}. {way_out}",
             )
 
 
