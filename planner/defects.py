@@ -46,7 +46,7 @@ def confirm_defect(actor: Actor, defect: Defect) -> Defect:
             )
             defect.save()
             plans = actor.all(Plan).only("tasks").iterator(chunk_size=50)
-            defect.plans.set([plan.pk for plan in plans if defect.task in plan.repetitions])
+            defect.plans.set(plan for plan in plans if defect.task in plan.repetitions)
             _record(actor, defect, f"{defect} was confirmed as defective.")
     return defect
 

@@ -65,7 +65,7 @@ def capacity(
         full_suite_comparisons_per_month=comparisons_a_month(monthly_budget_usd, full_suite),
         cost_per_run_usd=cost,
         full_suite_cost_usd=full_suite,
-        baseline=baseline and str(baseline.pk),
+        baseline=str(baseline.pk) if baseline else None,
         reason=reason,
         estimated_comparisons_per_month=comparisons_a_month(monthly_budget_usd, plan.estimated_cost_usd),
     )

@@ -28,14 +28,7 @@ def power_of(
     configuration: str | None = None,
     simulate: bool = True,
 ) -> Power:
-    published = Published.if_any(plan.snapshot, configuration or plan.configuration)
-    runs = actor.all(Run).filter(plan__protocol=plan.protocol, status=Run.Status.COMPLETE)
-    if harness:
-        runs = runs.filter(harness__name=harness)
-    if configuration:
-        runs = runs.filter(configuration=configuration)
-    newest = list(runs.prefetch_related("submissions")[: min(MOST_RUNS, MOST_RESULTS // plan.results_per_run + 1)])
-    noise = Noise(published.scores(plan.repetitions) if published else {}, list(_repeats(plan, newest)))
+    noise = noise_of(actor, plan, harness, configuration)
     baseline = latest_baseline(actor, plan, harness, configuration)
     cost = (baseline and baseline.cost_usd) or plan.estimated_cost_usd
     return plan_power(
@@ -43,16 +36,31 @@ def power_of(
     )
 
 
-def _repeats(plan: Plan, runs: Sequence[Run]) -> Iterator[dict[str, list[float]]]:
+def noise_of(
+    actor: Actor, plan: Plan, harness: str | None, configuration: str | None, candidate: Sequence[Run] = ()
+) -> Noise:
+    """`candidate` is the arm of a comparison that is not stored yet."""
+    published = Published.if_any(plan.snapshot, configuration or plan.configuration)
+    runs = actor.all(Run).filter(plan__protocol=plan.protocol, status=Run.Status.COMPLETE)
+    if harness:
+        runs = runs.filter(harness__name=harness)
+    if configuration:
+        runs = runs.filter(configuration=configuration)
+    newest = list(runs.prefetch_related("submissions")[: min(MOST_RUNS, MOST_RESULTS // plan.results_per_run + 1)])
+    return Noise(published.scores(plan.repetitions) if published else {}, list(_repeats(plan, newest, candidate)))
+
+
+def _repeats(plan: Plan, runs: Sequence[Run], candidate: Sequence[Run]) -> Iterator[dict[str, list[float]]]:
     """Raw scores by task, for each group of runs of one unchanged thing."""
     by_id = {run.pk: run for run in runs}
     group_of = {id: frozenset([id]) for id in by_id}
     first_with: dict[Any, Any] = {}
-    for mark, id in _marks(runs):
+    for mark, id in _marks(runs, candidate):
         merged = group_of[first_with.setdefault(mark, id)] | group_of[id]
         group_of.update(dict.fromkeys(merged, merged))
     for group in sorted(set(group_of.values()), key=min):
-        scores, seen = defaultdict(list), set()
+        scores: dict[str, list[float]] = defaultdict(list)
+        seen = set()
         for id in sorted(group):
             by_id[id].plan = plan
             ledger = ledger_of(by_id[id])
@@ -63,13 +71,14 @@ def _repeats(plan: Plan, runs: Sequence[Run]) -> Iterator[dict[str, list[float]]
         yield scores
 
 
-def _marks(runs: Sequence[Run]) -> Iterator[tuple[Any, Any]]:
+def _marks(runs: Sequence[Run], candidate: Sequence[Run]) -> Iterator[tuple[Any, Any]]:
     """Runs that share a mark are repeats: the team pooled them in an arm, or nothing tells them apart."""
     candidates = list(
         Comparison.candidate.through.objects.filter(run__in=runs)
         .values_list("comparison__candidate_digest", "run")
         .distinct()
     )
+    candidates += [("pending", run.pk) for run in candidate if run in runs]
     yield from candidates
     yield from (
         Comparison.baseline.through.objects.filter(run__in=runs).values_list("comparison__family", "run").distinct()

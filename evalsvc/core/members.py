@@ -41,7 +41,7 @@ def add_member(
 def change_member(actor: Actor, member: Member, *, role: str | None = None, email: str | None = None) -> Member:
     with actor.writing(Role.OWNER, lock_team=True):
         member = actor.get(Member, member.pk)
-        if role not in (None, member.role):
+        if role and role != member.role:
             _keep_an_owner(actor, member)
             member.role = role
             record("member.changed", member, f"{member} is now {role}.", by=actor, role=role)

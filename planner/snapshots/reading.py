@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict
+from uuid import UUID
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def require_tasks(snapshot: Snapshot, names: Collection[str]) -> None:
         raise Refusal.impossible("unknown_task", detail, tasks=unknown)
 
 
-def require_configuration(snapshot_id: object, name: str) -> None:
+def require_configuration(snapshot_id: UUID, name: str) -> None:
     names = Configuration.objects.filter(snapshot=snapshot_id).values_list("name", flat=True)
     if not names.filter(name=name).exists():
         hint = did_you_mean(name, names) or f" It has {listing(names)}."

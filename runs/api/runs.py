@@ -1,6 +1,7 @@
 """Routes for runs and harnesses."""
 
-from typing import Any, TypedDict, get_type_hints
+from dataclasses import dataclass
+from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -89,8 +90,13 @@ class BriefRunAnswer(Answer):
         ]
 
 
+@dataclass(frozen=True)
+class ShownResult(Result):
+    counted: bool = True
+
+
 class RunAnswer(BriefRunAnswer):
-    results = shaped(list[TypedDict("ShownResult", {**get_type_hints(Result), "counted": bool})])  # type: ignore[misc]
+    results = shaped(list[ShownResult])
 
 
 class RunQuery(TargetQuery):

@@ -18,6 +18,7 @@ from runs.comparing import guards
 from runs.comparing.caveats import history_notices, result_notices
 from runs.comparing.pools import Pool
 from runs.models import Baseline, Comparison, Run
+from runs.power import noise_of
 
 
 def compare(
@@ -84,7 +85,15 @@ def _judge(actor: Actor, before: Pool, after: Pool, accept: Collection[str]) -> 
     guards.refuse_non_agents(before)
     plan = after.plan
     age = max(0.0, (timezone.now() - before.runs[0].created_at).total_seconds() / 86_400)
-    context = Context(plan.not_covered, age, plan.estimated_cost_usd, full_suite_cost(after), settings.LIMITS)
+    context = Context(
+        not_covered=plan.not_covered,
+        baseline_age_days=age,
+        run_cost_usd=plan.estimated_cost_usd,
+        full_suite_usd=full_suite_cost(after),
+        covers_full_suite=plan.method == "all" or bool(plan.snapshot and plan.task_count == plan.snapshot.task_count),
+        noise=noise_of(actor, plan, after.runs[-1].harness.name, after.configuration, after.runs),
+        limits=settings.LIMITS,
+    )
     verdict = compare_arms(plan.measure, plan.rules, before.arm(), after.arm(), context)
     # The verdict itself speaks of empty slots, at more length.
     notices = [notice for notice in notices if notice.code != "run_incomplete"]

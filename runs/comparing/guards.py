@@ -1,7 +1,7 @@
 """What may be pooled and compared. Each guard refuses, or warns of what the user chose to accept."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -79,7 +79,7 @@ def require_same_plan(earlier: Plan, later: Plan) -> None:
     raise Refusal.conflict("plan_changed", detail, changed=changed, plans=plans)
 
 
-def refuse_void(runs: Collection[Run]) -> None:
+def refuse_void(runs: Iterable[Run]) -> None:
     if void := [run for run in runs if run.status == Run.Status.VOID]:
         detail = f"A void run counts for nothing: {listing(map(str, void))}. Leave it out."
         raise Refusal.conflict("run_void", detail, void=[str(run.pk) for run in void])

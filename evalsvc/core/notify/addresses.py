@@ -1,5 +1,6 @@
 """Decides where a webhook may go. Nothing here opens a connection or looks up a name."""
 
+import re
 from collections.abc import Collection, Sequence
 from ipaddress import IPv6Address, ip_address, ip_network
 
@@ -7,6 +8,7 @@ import httpx
 
 from evalsvc.refusal import Refusal
 
+_HOST = re.compile(rb"[\w.:-]+")
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 
@@ -14,7 +16,8 @@ _GLOBAL_UNICAST = ip_network("2000::/3")
 def parse_target(url: str) -> httpx.URL:
     try:
         target = httpx.URL(url)
-        usable = target.scheme in ("http", "https") and target.host and 0 < (target.port or 80) < 65536
+        has_host = target.host and _HOST.fullmatch(target.raw_host)
+        usable = target.scheme in ("http", "https") and has_host and 0 < (target.port or 80) < 65536
     except (httpx.InvalidURL, UnicodeError):
         usable = False
     if not usable or target.userinfo:

@@ -1,0 +1,61 @@
+"""A team with one of everything, made through the API from generated data."""
+
+from datetime import timedelta
+
+import time_machine
+from django.utils import timezone
+
+from runs.rebaselining.schedules import open_due_rebaselines
+from tests.api import CONFIGURATION, CONTRAST, benchmark
+
+
+def populate(api):
+    """Returns an object of each collection, by the collection's name."""
+    webhook = api.post("webhooks/", url="https://hooks.example/evalsvc", events=["comparison.created"])
+    snapshot = api.snapshot(name="Generated benchmark")
+    ranking = api.job("rankings/", snapshot=snapshot["id"], draws=200)
+    pair = {"reference": CONFIGURATION, "contrast": CONTRAST}
+    search = api.job("searches/", snapshot=snapshot["id"], **pair, budget_usd=6, chance_checks=2)
+    backtest = api.job("backtests/", snapshot=snapshot["id"], methods=["correlation"], budget_shares=[0.3])
+    source = {"ranking": ranking["id"], "configuration": CONFIGURATION, "max_tasks": 6}
+    plan = api.post("plans/", name="ranked", **source, not_covered="real work")
+    others = [api.post("plans/", name="ranked", **source, method="information", rounds=4)]
+    others.append(api.post("plans/", name="searched", search=search["id"]))
+
+    def run(plan, seed, ability=0.0, **fields):
+        slots = {task["task"]: task["repetitions"] for task in plan["tasks"]}
+        results = benchmark().draw_results(slots, ability=ability, seed=seed)
+        results = [result | {"id": f"{plan['version']}-{seed}-{n}"} for n, result in enumerate(results)]
+        unpriced = [result | {"cost_usd": None} for result in results[:2]]
+        first = [*unpriced, {"task": results[0]["task"], "error": "SetupError"}]
+        made = api.post("runs/", plan=plan["id"], harness="ci", results=first, **fields)
+        return api.post(f"runs/{made['id']}/results/", 200, results=results)
+
+    for seed, each in enumerate([*others, plan]):
+        api.baseline(run(each, 10 * seed))
+        baseline = api.baseline(run(each, 10 * seed + 1), reason="remeasured")
+        candidate = run(each, 10 * seed + 2, 1.0, label="größer ≠ <b>", metadata={"commit": "0abc", "n": [1, 0.1]})
+        comparison = api.compare(candidate)
+    api.compare(candidate, run(others[0], 98), 409)
+    api.post(f"runs/{run(plan, 99)['id']}/void/", 200, reason="wrong branch")
+    api.patch(f"webhooks/{webhook['id']}/", active=False)  # so that nothing is ever sent to it
+    defect = api.post("defects/", task=benchmark().tasks[0].name, kind="execution", evidence="The image never builds.")
+    with time_machine.travel(timezone.now() - timedelta(days=32)):
+        schedule = api.post("schedules/", plan=plan["id"], harness="ci")
+    open_due_rebaselines()
+    made = {
+        "snapshots": snapshot,
+        "rankings": ranking,
+        "searches": search,
+        "backtests": backtest,
+        "plans": plan,
+        "runs": candidate,
+        "baselines": baseline,
+        "comparisons": comparison,
+        "defects": defect,
+        "schedules": schedule,
+        "webhooks": webhook,
+        "members": api.post("members/", username=f"guest-of-{api.actor.member.team}", role="viewer"),
+        "tokens": api.post("tokens/", name="spare"),
+    }
+    return made | {name: api.list(f"{name}/")[0] for name in ("rebaselines", "harnesses", "events", "deliveries")}
