@@ -1,10 +1,86 @@
-"""The `evalsvc` command."""
+"""The `evalsvc` command. A subcommand's module is loaded only when it is called, so that help is quick."""
+
+import pkgutil
+from typing import Any
 
 import click
 
-from evalsvc.cli import service
+from evalsvc.cli.exits import Exit
+
+# Section → name → where the command lies in this package, and its line in the help.
+SECTIONS = {
+    "Plan": {
+        "import": ("commands.importing:import_", "Import published trials from a file or an address."),
+        "rank": ("commands.analyses:rank", "Rank a snapshot's tasks by how well each tracks the whole."),
+        "search": ("commands.searches:search", "Find the tasks that best tell two configurations apart."),
+        "evidence": ("commands.searches:evidence", "Set two configurations side by side, task by task."),
+        "backtest": ("commands.analyses:backtest", "Try each method, test and budget on held-out models."),
+        "plan": ("commands.freezing:plan", "Choose tasks, and freeze or preview them as a plan."),
+        "power": ("commands.plans:power", "Say how small a change a plan can see, and at what price."),
+        "capacity": ("commands.plans:capacity", "Say how many comparisons a monthly budget buys."),
+        "check": ("commands.plans:check", "See how a plan's tasks fare in a newer snapshot."),
+        "export": ("commands.plans:export", "Write a plan for Harbor, Pier, al, a sheet or a script."),
+    },
+    "Measure": {
+        "submit": ("commands.submitting:submit", "Send a run's results, and go on to a baseline or a verdict."),
+        "baseline": ("commands.verdicts:baseline", "Make runs the baseline."),
+        "compare": ("commands.verdicts:compare", "Judge runs against the baseline."),
+        "void": ("commands.verdicts:void", "Stop a run from counting."),
+        "schedule": ("commands.schedules:schedule", "Set, change or pause the monthly re-baseline."),
+        "runner": ("commands.schedules:runner", "Carry out due re-baselines with your own command."),
+    },
+    "Look up and tidy": {
+        "history": ("commands.plans:history", "Show a plan's versions, runs, baselines and verdicts."),
+        "list": ("commands.browsing:list_", "List plans, runs, snapshots, configurations and more."),
+        "show": ("commands.browsing:show_", "Show one of them."),
+        "cancel": ("commands.browsing:cancel", "Stop a job."),
+        "archive": ("commands.plans:archive", "Retire a plan."),
+        "defect": ("commands.defects:defect", "Report, confirm or withdraw a faulty task."),
+    },
+    "Run the service": {
+        "serve": ("service:serve", "Run the web server, the workers and beat."),
+        "bootstrap": ("service:bootstrap", "Create a team and a user, and print a token."),
+        "demo": ("demo:demo", "Go from generated trials to a verdict, and keep serving."),
+        "backup": ("storage:backup", "Save the service's state."),
+        "restore": ("storage:restore", "Bring a backup back."),
+        "manage": ("service:manage", "Run one of Django's commands."),
+    },
+}
+PLACES = {name: place for section in SECTIONS.values() for name, (place, _) in section.items()}
 
 
-@click.group(commands=[service.serve, service.bootstrap, service.manage])
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(PLACES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in PLACES:
+            return pkgutil.resolve_name(f"evalsvc.cli.{PLACES[cmd_name]}")
+        if ctx.resilient_parsing:
+            return None
+        from evalsvc.refusal import did_you_mean
+
+        raise click.UsageError(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, PLACES)}", ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, PLACES))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with 1, which means a failed gate
+            ctx.exit(Exit.INTERRUPTED)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="evalsvc")
 def main() -> None:
-    """Plan a small agent benchmark, and learn which of score and cost to believe."""
+    """Plan a small agent benchmark, and learn which of score and cost to believe.
+
+    Commands reach the service at EVALSVC_URL with EVALSVC_TOKEN, and print its answer as it is with --json.
+
+    Exit codes: 0 done, 1 the gate failed, 2 usage, 3 refused, 4 unreachable, 5 the run is stored but incomplete.
+    """

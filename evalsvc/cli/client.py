@@ -1,0 +1,175 @@
+"""The service's API over HTTP, with retries that cannot do a thing twice."""
+
+import hashlib
+import json
+import os
+import random
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, BinaryIO, Self, TypeAlias
+
+import click
+import httpx
+
+from evalsvc.cli import terminal
+from evalsvc.refusal import Refusal
+
+Json: TypeAlias = dict[str, Any]
+
+DEFAULT_URL = "http://127.0.0.1:8000"  # where `evalsvc serve` listens
+PASSING_STATUSES = (429, 502, 503, 504)
+RETRY_SECONDS = 90  # outlasts a restart, and the rate limit's minute
+FIRST_CONTACT_SECONDS = 10  # a service that was never reached is more likely misspelt or not started
+LONGEST_PAUSE = 10
+TIMEOUT = httpx.Timeout(300, connect=10)
+
+
+class Unreachable(Exception):
+    """No usable answer came."""
+
+
+def without_credentials(url: httpx.URL) -> str:
+    return str(url.copy_with(userinfo=b"", fragment=None))
+
+
+def with_retries(attempt: Callable[[], httpx.Response], address: str, seconds: float | None) -> httpx.Response:
+    """The first answer that is no passing failure, or else the last. `seconds` is None for the default patience."""
+    pause, first_failure = 0.25, None
+    while True:
+        response, patience = None, RETRY_SECONDS if seconds is None else seconds
+        try:
+            response = attempt()
+            if response.status_code not in PASSING_STATUSES:
+                return response
+            cause = f"it answers {response.status_code} {response.reason_phrase}"
+        except httpx.RequestError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            if seconds is None and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+                patience = FIRST_CONTACT_SECONDS
+        asked = response.headers.get("Retry-After", "") if response else ""
+        wait = max(int(asked) if asked.isdecimal() else 0, pause * random.uniform(0.5, 1))
+        now = time.monotonic()
+        if now + wait > (first_failure or now) + patience:
+            if response:
+                return response
+            raise Unreachable(f"Cannot reach {address}: {cause}.")
+        if first_failure is None:
+            first_failure = now
+            terminal.note(f"Waiting for {address}, for up to {patience:g} s: {cause}.")
+        time.sleep(wait)
+        pause = min(2 * pause, LONGEST_PAUSE)
+
+
+def given(fields: Mapping[str, Any]) -> Json:
+    """Without what the user left out, so that the defaults are the service's."""
+    return {name: value for name, value in fields.items() if value not in (None, (), [], {})}
+
+
+def encode(body: object) -> bytes:
+    return json.dumps(body, separators=(",", ":")).encode()
+
+
+class Client:
+    def __init__(self, url: httpx.URL, token: str, retry_seconds: float | None = None) -> None:
+        self.address = without_credentials(url).rstrip("/").removesuffix("/api/v1")
+        self.token = token
+        self.retry_seconds = retry_seconds
+        self.key_seed = secrets.token_hex()  # the same seed and requests give the same idempotency keys
+        self._posts: Counter[str] = Counter()
+        headers = {"Authorization": f"Bearer {token}", "User-Agent": "evalsvc"}
+        self._http = httpx.Client(base_url=f"{self.address}/api/v1/", headers=headers, timeout=TIMEOUT)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        token = os.environ.get("EVALSVC_TOKEN", "").strip()
+        if not (token and token.isascii() and token.isprintable()):
+            problem = "is not a token" if token else "is not set"
+            raise click.UsageError(f"EVALSVC_TOKEN {problem}. `evalsvc bootstrap --team T --user U` prints one.")
+        seconds = os.environ.get("EVALSVC_RETRY_SECONDS")
+        if seconds and not seconds.isdecimal():
+            raise click.UsageError("EVALSVC_RETRY_SECONDS must be a whole number.")
+        url = web_address(os.environ.get("EVALSVC_URL", DEFAULT_URL).strip(), "EVALSVC_URL")
+        return cls(url, token, int(seconds) if seconds else None)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, route: str, *, retry: bool = True, **options: Any) -> httpx.Response:
+        """A successful response. Raises `Refusal` or `Unreachable`."""
+        response = with_retries(
+            lambda: self._http.request(method, route, **options), self.address, self.retry_seconds if retry else 0
+        )
+        if self.retry_seconds is None:
+            self.retry_seconds = RETRY_SECONDS
+        if response.is_success:
+            return response
+        raise self._failure(response)
+
+    def get(self, route: str, /, **query: Any) -> Json:
+        return self.read(self.request("GET", route, params=given(query)))
+
+    def each(self, route: str, /, **query: Any) -> Iterator[Json]:
+        """A list's objects, page after page."""
+        while True:
+            page = self.get(route, **query)
+            yield from page["results"]
+            if not page["next"]:
+                return
+            # The cursor alone: behind a proxy `next` may name another host, which must not get the token.
+            query["cursor"] = httpx.URL(page["next"]).params["cursor"]
+
+    def first(self, route: str, /, **query: Any) -> Json | None:
+        return next(self.each(route, page_size=1, **query), None)
+
+    def post(self, route: str, /, **fields: Any) -> Json:
+        headers = {"Content-Type": "application/json", **self._key(route)}
+        return self.read(self.request("POST", route, content=encode(given(fields)), headers=headers))
+
+    def upload(self, route: str, files: Mapping[str, tuple[str, BinaryIO]], /, **fields: Any) -> Json:
+        form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given(fields).items()}
+        return self.read(self.request("POST", route, data=form, files=files, headers=self._key(route)))
+
+    def patch(self, route: str, /, **fields: Any) -> Json:
+        return self.read(self.request("PATCH", route, json=given(fields)))
+
+    def read(self, response: httpx.Response) -> Json:
+        if not isinstance(answer := _json_of(response), dict):
+            raise Unreachable(f"{self.address} answers, but not as evalsvc does. Check EVALSVC_URL.")
+        return answer
+
+    def _key(self, route: str) -> dict[str, str]:
+        self._posts[route] += 1
+        return {"Idempotency-Key": hashlib.sha256(encode([self.key_seed, self._posts[route]])).hexdigest()}
+
+    def _failure(self, response: httpx.Response) -> Exception:
+        problem, status = _json_of(response), response.status_code
+        if isinstance(problem, dict) and {"code", "detail"} <= problem.keys():
+            code, detail = str(problem.pop("code")), str(problem.pop("detail"))
+            if status < 500:
+                return Refusal(status, code, detail, **problem)
+            return Unreachable(f"{detail} (X-Request-ID {response.headers.get('X-Request-ID', 'unknown')})")
+        answers = f"{self.address} answers {status} {response.reason_phrase}"
+        if status == 413:
+            return Refusal(status, "too_large", f"{answers}. A proxy before the service must allow larger requests.")
+        if response.has_redirect_location:
+            return Unreachable(f"{answers}, towards {response.headers['Location']}. The token follows no redirect.")
+        return Unreachable(f"{answers}." if status in PASSING_STATUSES else f"{answers}, and not as evalsvc does.")
+
+
+def web_address(text: str, what: str) -> httpx.URL:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL as error:
+        raise click.UsageError(f"{what} is not an address: {error}") from error
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise click.UsageError(f"{what} must be an address such as https://example.org or {DEFAULT_URL}.")
+    return url
+
+
+def _json_of(response: httpx.Response) -> object:
+    try:
+        return response.json()
+    except ValueError:
+        return None

@@ -1,0 +1,124 @@
+"""What every client command shares: the connection, `--json`, and one way of failing."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import click
+
+from evalsvc.cli import terminal
+from evalsvc.cli.client import Client, Json, Unreachable
+from evalsvc.cli.exits import Exit
+from evalsvc.cli.terminal import Styled
+from evalsvc.refusal import Refusal
+
+# The service words its ways out for any client. These are the commands that take them.
+WAYS_OUT = {
+    "no_baseline": "evalsvc baseline RUN, or evalsvc submit PATH --set-baseline",
+    "run_incomplete": "evalsvc submit PATH --into RUN",
+    "same_run": "evalsvc list runs",
+    "missing_column": "--column FIELD=HEADER",
+    "unauthenticated": "export EVALSVC_TOKEN=$(evalsvc bootstrap --team TEAM --user USER), where the service runs",
+    "too_many_jobs": "evalsvc cancel JOB",
+    "unknown_configuration": "evalsvc list configurations",
+}
+
+
+class ClientCommand(click.Command):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print the API's object alone."))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta["as_json"] = ctx.params.pop("as_json")
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a name that the locale lacks must not lose the answer
+        try:
+            return self._invoke_reporting(ctx)
+        except BrokenPipeError:
+            # Python flushes both streams once more as it ends.
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            ctx.exit(Exit.BROKEN_PIPE)
+
+    def _invoke_reporting(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            raise click.UsageError(terminal.plain(error.format_message()), ctx) from error
+        except (click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if os.environ.get("EVALSVC_TRACEBACK"):
+                raise
+            if isinstance(error, Refusal) and wants_json():
+                terminal.write_json(error.as_json())
+            ctx.exit(report(error))
+
+
+def report(error: Exception) -> Exit:
+    """Prints the cause and the way out."""
+    match error:
+        case Refusal():
+            terminal.note(Styled(f"Refused ({error.code}): ", "bold red"), error.detail)
+            if way_out := WAYS_OUT.get(error.code) or ", ".join(_flags_named_in(error.detail)):
+                terminal.suggest("See" if " list " in way_out else "Use", way_out)
+            return Exit.REFUSED
+        case Unreachable():
+            terminal.note(
+                Styled("Unreachable: ", "bold red"), f"{error} Check the address, and that it is being served."
+            )
+            return Exit.UNREACHABLE
+        case OSError():
+            place = f"{error.filename}: " if error.filename else ""
+            terminal.note(Styled("Error: ", "bold red"), f"{place}{error.strerror or error}.")
+            return Exit.USAGE
+        case UnicodeEncodeError():
+            terminal.note(Styled("Error: ", "bold red"), "An argument is not valid text. Give it in UTF-8.")
+            return Exit.USAGE
+    detail = (
+        f"{type(error).__name__}: {error}. Check that the service is of this release; EVALSVC_TRACEBACK=1 says more."
+    )
+    terminal.note(Styled("Fault: ", "bold red"), detail)
+    return Exit.FAULT
+
+
+def _flags_named_in(detail: str) -> list[str]:
+    """This command's flags for the API's fields that a refusal names."""
+    named = set(re.findall(r"(?<=`)\w+(?=`)|\w+_\w+", detail))
+    options = click.get_current_context().command.params
+    return [option.opts[0] for option in options if option.name in named and isinstance(option, click.Option)]
+
+
+def command(name: str | None = None) -> Callable[[Callable[..., Any]], ClientCommand]:
+    return click.command(name, cls=ClientCommand)
+
+
+def connect() -> Client:
+    client = Client.from_environment()
+    click.get_current_context().call_on_close(client.close)
+    return client
+
+
+def wants_json() -> bool:
+    return click.get_current_context().meta["as_json"]
+
+
+def show(answer: Json, view: Callable[..., None], *details: Any) -> None:
+    if wants_json():
+        terminal.write_json(answer)
+    else:
+        view(answer, *details)
+
+
+def suggest(title: str, words: str) -> None:
+    """A next step, for someone who is reading."""
+    if not wants_json():
+        terminal.suggest(title, words)
+
+
+def finish(code: Exit) -> NoReturn:
+    click.get_current_context().exit(code)

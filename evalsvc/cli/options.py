@@ -1,0 +1,143 @@
+"""Kinds of value, and the flags that several commands take."""
+
+import csv
+import functools
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
+
+import click
+
+from evalsvc.refusal import did_you_mean
+
+Decorator: TypeAlias = Callable[[Any], Any]
+
+EXPORTS = ("json", "csv", "al", "harbor")
+
+
+class Text(click.ParamType):
+    """Never blank: in a script that is an unset variable, which must not pass for the default."""
+
+    name = "text"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not value.strip():
+            self.fail("It is empty.", param, ctx)
+        return value.strip()
+
+
+class Dollars(click.ParamType):
+    name = "dollars"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        return click.FLOAT.convert(value.removeprefix("$"), param, ctx)
+
+
+class Share(click.ParamType):
+    name = "share"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        return click.FLOAT.convert(f"{value[:-1]}e-2" if value.endswith("%") else value, param, ctx)
+
+
+class Word(click.ParamType):
+    name = "word"
+
+    def __init__(self, words: Collection[str]) -> None:
+        self.words = words
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if (word := value.lower().replace("-", "_")) not in self.words:
+            self.fail(f"{value!r} is not one of {', '.join(self.words)}.{did_you_mean(word, self.words)}", param, ctx)
+        return word
+
+
+TEXT, DOLLARS, SHARE = Text(), Dollars(), Share()
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), function)
+
+
+def list_option(*names: str, of: click.ParamType = TEXT, needs_one: bool = False, **options: Any) -> Decorator:
+    """Repeated, or separated by commas or lines. An item that holds a comma goes in double quotes."""
+
+    def split(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[Any]:
+        rows = [row for value in values for row in csv.reader(value.splitlines(), skipinitialspace=True)]
+        items = [of.convert(item.strip(), param, ctx) for row in rows for item in row if item.strip()]
+        if needs_one and values and not items:
+            raise click.BadParameter("It is empty.")
+        return items
+
+    return click.option(*names, multiple=True, callback=split, **{"metavar": "A,B", **options})
+
+
+def subject(name: str, *aliases: str, required: bool = True, kind: click.ParamType = TEXT) -> Decorator:
+    """What a command acts on, given as an argument or as the flag of that name."""
+    flag = f"{name}_flag"
+
+    def merging(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def merged(**values: Any) -> Any:
+            found = {values[name], values.pop(flag)} - {None}
+            if len(found) > 1 or (required and not found):
+                raise click.UsageError(f"Give one {name.upper()}, as an argument or with --{name}.")
+            return function(**values | {name: next(iter(found), None)})
+
+        return merged
+
+    return together(
+        click.argument(name, required=False, type=kind, metavar=name.upper() if required else None),
+        click.option(f"--{name}", *aliases, flag, type=kind, hidden=True),
+        merging,
+    )
+
+
+def pairs_of(values: Collection[str], form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for value in values:
+        key, equals, text = value.partition("=")
+        if not (key := key.strip()) or not equals:
+            raise click.BadParameter(f"{value!r} is not {form}.")
+        if pairs.setdefault(key, text) != text:
+            raise click.BadParameter(f"{key!r} is given twice.")
+    return pairs
+
+
+columns = click.option(
+    "--column",
+    "--columns",
+    "columns",
+    multiple=True,
+    metavar="FIELD=HEADER",
+    callback=lambda ctx, param, values: pairs_of(values, "FIELD=HEADER, such as score=metric"),
+    help="The header that holds a field, such as score=metric. Repeatable.",
+)
+scorer = click.option("--scorer", type=TEXT, help="The scorer to read, in an Inspect log with several.")
+reading = together(columns, scorer)
+counting = together(
+    list_option("--errors-as-zero", metavar="TYPE,…", help="Types of error that count as a score of 0."),
+    click.option("--ignore-other-tasks", is_flag=True, help="Leave out the results of tasks outside the plan."),
+)
+exporting = together(
+    click.option("--as", "--format", "format", type=click.Choice(EXPORTS), default="json", show_default=True),
+    click.option("--path", help="harbor: the dataset's folder."),
+    click.option("--dataset", help="harbor: a hub dataset's name, in place of --path."),
+    click.option("--task-prefix", help="harbor: what a hub dataset puts before its tasks' names."),
+    click.option("--agent", help="harbor: the agent's name, or module:Class."),
+    click.option("--model", help="harbor: the model, as the agent spells it."),
+    click.option("--effort", help="harbor: the reasoning effort."),
+)
+run_scope = together(
+    click.option("--plan", type=TEXT, help="Look for labels among the runs of this plan only."),
+    click.option("--harness", type=TEXT, help="Likewise, in this harness only."),
+)
+waiting = click.option("--wait/--no-wait", default=True, help="Wait for the job (the default), or only start it.")
+every_row = click.option("--all", "every_row", is_flag=True, help="Show every row of a long table.")
+exclude = list_option("--exclude", metavar="TASK,…", help="Tasks to leave out.")
+prices_from = click.option(
+    "--prices-from", type=TEXT, metavar="BASELINE", help="Use a baseline's real costs: its id, its plan or its run."
+)
+
+
+def configuration(help: str) -> Decorator:
+    return click.option("--configuration", "--config", type=TEXT, metavar="MODEL::EFFORT", help=help)

@@ -1,0 +1,147 @@
+"""From a due re-baseline to a remeasured baseline."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from shlex import join
+
+from evalsvc.cli import results, terminal
+from evalsvc.cli.client import Client, Json, Unreachable
+from evalsvc.cli.command import report, show, wants_json
+from evalsvc.cli.commands.plans import fetch_export
+from evalsvc.cli.exits import Exit
+from evalsvc.cli.lookup import Names
+from evalsvc.cli.runner.attempts import Attempts
+from evalsvc.cli.runner.claim import Claim
+from evalsvc.cli.runner.harness import run_harness
+from evalsvc.cli.views.verdicts import run_line, setting_of, show_baseline
+from evalsvc.refusal import Refusal
+
+TAKEN = ("already_claimed", "rebaseline_closed")
+
+
+@dataclass(kw_only=True)
+class Runner:
+    client: Client
+    shell_line: str
+    timeout: int | None
+    export: Json
+    columns: dict[str, str]
+    scorer: str | None
+    counting: Json
+    attempts: Attempts
+    _said: set[str] = field(default_factory=set)
+
+    def once(self, scope: Json) -> Exit:
+        with _stopping_on_signals():
+            outcomes = list(self._work_through(scope))
+        if not outcomes:
+            terminal.note("No re-baseline is due.")
+            if wants_json():
+                terminal.write_json(None)
+        return next((outcome for outcome in outcomes if outcome != Exit.DONE), Exit.DONE)
+
+    def poll(self, scope: Json, interval: float) -> Exit:
+        """Until it is stopped, or the service refuses its token."""
+        terminal.note(f"Looking for due re-baselines at {self.client.address} every {interval:g} s.")
+        with _stopping_on_signals():
+            while True:
+                try:
+                    list(self._work_through(scope))
+                except (Refusal, Unreachable) as error:
+                    outcome = report(error)
+                    if isinstance(error, Refusal) and error.status != 429:
+                        return outcome
+                time.sleep(interval)
+
+    def _work_through(self, scope: Json) -> Iterator[Exit]:
+        """The outcome of each that is due, oldest first."""
+        names = Names(self.client)
+        for due in reversed(list(self.client.each("rebaselines/", state="due", **scope))):
+            if obstacle := self.attempts.obstacle(due["id"]):
+                if (message := f"{_title(due, names)} is due, but {obstacle}") not in self._said:
+                    self._said.add(message)
+                    terminal.note(message)
+                yield Exit.REFUSED
+                continue
+            claim = Claim(self.client, due["id"])
+            try:
+                rebaseline = claim.renew()
+            except Refusal as refusal:
+                if refusal.code in TAKEN:
+                    continue
+                raise
+            try:
+                with claim:
+                    outcome = self._carry_out(rebaseline, claim, names)
+            except (Refusal, Unreachable) as error:
+                outcome = report(error)
+            yield outcome
+
+    def _carry_out(self, rebaseline: Json, claim: Claim, names: Names) -> Exit:
+        name, content = fetch_export(self.client, rebaseline["plan"], **self.export)
+        values = {
+            "plan_name": names.plan(rebaseline["plan"]),
+            "harness": rebaseline["harness"],
+            "configuration": rebaseline["configuration"] or "",
+        }
+        folder = self.attempts.begin(rebaseline["id"])
+        (folder / name).write_bytes(content)
+        (output := folder / "output").mkdir()
+        values |= {"plan": str(folder / name), "output": str(output)}
+        terminal.note(f"{_title(rebaseline, names)} is claimed. The command writes to {output}")
+        try:
+            run_harness(self.shell_line, values, token=self.client.token, timeout=self.timeout, check=claim.check)
+            run = self._submit(rebaseline, claim, output, values)
+        finally:
+            os.utime(folder)  # the wait for another attempt runs from the end of this one
+        terminal.note(*run_line(run))
+        terminal.warn(run["warnings"])
+        if run["status"] == "incomplete":
+            filling = f"evalsvc submit PATH --into {run['id']} --set-baseline --reason remeasured"
+            terminal.suggest("The run is stored but incomplete. To finish the re-baseline", filling)
+            return Exit.INCOMPLETE
+        show(self.client.post("baselines/", runs=[run["id"]], reason="remeasured"), show_baseline, names)
+        return Exit.DONE
+
+    def _submit(self, rebaseline: Json, claim: Claim, output: Path, values: dict[str, str]) -> Json:
+        try:
+            upload = results.read([output], self.columns, self.scorer)
+            claim.renew()
+            return results.send(
+                self.client,
+                upload,
+                rebaseline["plan"],
+                self.counting,
+                harness=rebaseline["harness"],
+                configuration=rebaseline["configuration"],
+                label=f"rebaseline-{rebaseline['month'][:7]}",
+                metadata={"rebaseline": rebaseline["id"]},
+            )
+        except (Refusal, Unreachable):
+            words = ["evalsvc", "submit", str(output), "--plan", values["plan_name"], "--harness", values["harness"]]
+            words += ["--configuration", values["configuration"]] if values["configuration"] else []
+            terminal.suggest("What the command wrote is kept", f"{join(words)} --set-baseline --reason remeasured")
+            raise
+
+
+def _title(rebaseline: Json, names: Names) -> str:
+    return f"The re-baseline of {setting_of(rebaseline, names)} for {date.fromisoformat(rebaseline['month']):%B %Y}"
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    """As on Ctrl-C: the command is stopped and the claim released. Under nohup, a hang-up stays ignored."""
+    numbers = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,129 @@
+"""All that the client commands print. Answers go to standard output; notes, warnings and progress to standard error."""
+
+import errno
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+UNLIMITED_WIDTH = 100_000
+PROSE_WIDTH = 110
+
+# Control characters, the marks that reorder or break a line, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Styled(NamedTuple):
+    text: str
+    style: str
+
+
+Cell: TypeAlias = str | Styled
+
+
+def plain(text: str) -> str:
+    """On one line, with whatever a terminal would obey spelt out."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], re.sub(r"[\t\r\n]+", " ", text))
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:  # rich would exit with 1, which means a failed gate
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+
+def _console(*, stderr: bool = False) -> Console:
+    """Lines are wrapped for a terminal only, so that a log can be searched."""
+    stream = sys.stderr if stderr else sys.stdout
+    return _Console(file=stream, width=None if stream.isatty() else UNLIMITED_WIDTH, highlight=False, markup=False)
+
+
+def _text(*parts: Cell) -> Text:
+    return Text.assemble(*(plain(part) if isinstance(part, str) else (plain(part.text), part.style) for part in parts))
+
+
+def say(*parts: Cell, stderr: bool = False) -> None:
+    console = _console(stderr=stderr)
+    console.print(_text(*parts), width=PROSE_WIDTH if console.file.isatty() else None)
+
+
+def heading(text: str, *rest: Cell) -> None:
+    say(Styled(text, "bold"), *rest)
+
+
+def note(*parts: Cell) -> None:
+    say(*parts, stderr=True)
+
+
+def warn(notices: Iterable[Mapping[str, str]], title: str = "Warning") -> None:
+    for notice in notices:
+        note(Styled(f"{title}: ", "bold yellow"), notice["detail"])
+
+
+def suggest(title: str, *words: str) -> None:
+    """A command to copy, so it is never wrapped."""
+    _console(stderr=True).print(_text(Styled(f"{title}: ", "dim"), Styled(" ".join(words), "cyan")), soft_wrap=True)
+
+
+def facts(pairs: Mapping[str, Cell | None]) -> None:
+    """Those without a value are left out."""
+    shown = {name: value for name, value in pairs.items() if value}
+    if not sys.stdout.isatty():
+        for name, value in shown.items():
+            say("  ", name.ljust(max(map(len, shown)) + 2), value)
+        return
+    grid = Table.grid(padding=(0, 0, 0, 2), pad_edge=True, collapse_padding=False)
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, value in shown.items():
+        grid.add_row(_text(name), _text(value))
+    _console().print(grid, width=PROSE_WIDTH)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """A header that starts with > is of figures, which align right. A column with nothing in it is left out."""
+    if not (cells := [[_text(cell) for cell in row] for row in rows]):
+        return
+    filled = [at for at in range(len(headers)) if any(row[at].plain for row in cells)]
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
+    for header in (headers[at] for at in filled):
+        figures = header.startswith(">")
+        justify: Any = "right" if figures else "left"
+        drawn.add_column(Text(header.removeprefix(">")), justify=justify, overflow="fold", no_wrap=figures)
+    for row in cells:
+        drawn.add_row(*(row[at] for at in filled))
+    console = _console()
+    console.line()
+    console.print(drawn)
+    console.line()
+
+
+def write(content: bytes) -> None:
+    """To standard output as it is, whatever the locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(content)
+    sys.stdout.buffer.flush()
+
+
+def write_json(answer: object) -> None:
+    write(f"{json.dumps(answer, indent=2)}\n".encode())
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share done. Nothing is drawn unless standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), doing, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda share: bar.update(task, completed=share, total=1 if share else None)
