@@ -33,6 +33,7 @@ COMMON_FIELDS = {
 VERDICT = "verdict"  # a `passed` column that has no `total` beside it
 SCORE_FIELDS = ("passed", "score", "reward", VERDICT, "resolved")
 
+_LIKE_A_HEADER = re.compile(r'[^"{}:=\\]{0,40}')
 _DECORATION = re.compile(r"[\s_\-()\[\]$\ufeff]")
 
 
@@ -131,12 +132,12 @@ class Schema:
         return all(layout.fields.intersection(group) for group in self._needs)
 
     def misfit(self, member: str, layout: Layout) -> Refusal:
-        """Why a header will not do. Cells are quoted only from a row that is known to be a header."""
+        """Why a header will not do."""
         field = next(group[0] for group in self._needs if layout.fields.isdisjoint(group))
         if layout.fields and (unmet := self.unmet_choice(member, layout.fields, layout.headers)):
             return unmet
         names = "`score`, or `passed` and `total`" if field == "score" else f"`{field}`"
-        found = f" The headers are {_quoted(layout.headers)}."
+        found = _list_headers(layout.headers)
         if not layout.fields:
             problem = "this is no known format, nor a table with a `task` column. Send JSON with nothing above it"
             way_out = "or a table as CSV, naming other headers with `columns` (--column task=HEADER)"
@@ -148,14 +149,17 @@ class Schema:
         fields = {"passed" if field == VERDICT else field for field in seen}
         for field, header in self.chosen.items():
             if field not in fields:
-                found = f" The headers are {_quoted(headers)}." if headers else ""
+                found = _list_headers(headers)
                 problem = f"`columns` gives `{printable(header, 60)}` for `{field}`, but no column has that header."
                 return unreadable("missing_column", member, f"{problem}{found} Correct its spelling", field=field)
         return None
 
 
-def _quoted(headers: Sequence[str]) -> str:
-    return listing((printable(header.strip()[:40]) for header in headers if header.strip()), most=20)
+def _list_headers(headers: Sequence[str]) -> str:
+    """Nothing, if the row looks more like data or damaged JSON, which may hold prompts and keys."""
+    if not headers or not all(map(_LIKE_A_HEADER.fullmatch, headers)):
+        return ""
+    return f" The headers are {listing((printable(header.strip()) for header in headers if header.strip()), most=20)}."
 
 
 @dataclass(slots=True)

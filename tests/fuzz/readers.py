@@ -147,7 +147,7 @@ def check_storable(value):
     """Neither a database nor a JSON answer takes NaN, NUL or a lone surrogate."""
     text = json.dumps(value, allow_nan=False, ensure_ascii=False)
     text.encode()
-    assert "\\u0000" not in text
+    assert "\\u0000" not in text.replace("\\\\", "")
     return text
 
 
@@ -197,12 +197,11 @@ def run_case(seed, case):
             reader(rng, data)
             outcomes.append(f"{reader.__name__}: read")
         except Refusal as refusal:
+            answer = check_storable(refusal.as_json())
             assert refusal.status in (400, 413, 422)
-            assert 10 < len(check_storable(refusal.as_json())) < 5000
+            assert len(answer) < 5000
+            assert harness.SECRET not in answer
             outcomes.append(f"{reader.__name__}: {refusal.code}")
-        except Exception as error:
-            error.add_note(f"Again: python -m tests.fuzz.readers --seed {seed} --case {case}")
-            raise
     return outcomes
 
 
@@ -215,7 +214,11 @@ def main():
     outcomes, slowest, deadline = Counter(), (0.0, 0), time.monotonic() + options.seconds
     for cases, case in enumerate(itertools.count() if options.case is None else [options.case], 1):
         start = time.process_time()
-        outcomes.update(run_case(options.seed, case))
+        try:
+            outcomes.update(run_case(options.seed, case))
+        except Exception as error:
+            error.add_note(f"Again: python -m tests.fuzz.readers --seed {options.seed} --case {case}")
+            raise
         slowest = max(slowest, (time.process_time() - start, case))
         if time.monotonic() > deadline or options.case is not None:
             print(f"{cases:,} files; the slowest, case {slowest[1]}, took {slowest[0]:.2f} s of CPU")

@@ -167,6 +167,7 @@ def test_an_impossible_or_ambiguous_cell_is_refused_by_row_and_field(refusal, he
         (json.dumps(OBJECTS)[:-9], "malformed_file", "cut off"),
         ("\n".join(map(json.dumps, OBJECTS))[:-1], "malformed_file", "cut off"),
         ("task,model,metric\na,m,1\n", "missing_column", "The headers are task, model, metric"),
+        (f'x{{"a": 1,"id","error": "{harness_files.SECRET}"}}', "missing_column", "`task`. Name yours"),
         (f"{harness_files.SECRET},1\n", "unknown_format", "no known format"),
         (b"\x89PNG\r\n\x1a\n\0\0", "unknown_format", "no known format"),
     ],
