@@ -21,7 +21,7 @@ from importlib import import_module
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker.consumer import Consumer
 from django.conf import settings
 from django.db import connections
@@ -130,7 +130,8 @@ class Web(BaseApplication):
 
 
 def _work(queue: str, **options: Any) -> None:
-    warnings.simplefilter("ignore", SecurityWarning)  # it advises an option that `serve` does not have
+    for advice in (SecurityWarning, CPendingDeprecationWarning):  # about options that `serve` does not offer
+        warnings.simplefilter("ignore", advice)
     alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     name = f"{queue}@{socket.gethostname()}"
     worker = app.Worker(hostname=name, queues=[queue], quiet=True, **alone, **options)

@@ -50,10 +50,13 @@ class Service:
     def __exit__(self, *_):
         self.stop()
 
-    def start(self):
+    def launch(self, *arguments):
         with self.log.open("ab") as log:
-            arguments = [*self.command, "serve", "--port", str(self.port)]
-            self.process = subprocess.Popen(arguments, env=self.environment, cwd=self.home, stdout=log, stderr=log)
+            command = [*self.command, *arguments]
+            self.process = subprocess.Popen(command, env=self.environment, cwd=self.home, stdout=log, stderr=log)
+
+    def start(self):
+        self.launch("serve", "--port", str(self.port))
         wait_for(self._is_ready, what=f"readiness; see {self.log}")
         return self
 
@@ -67,13 +70,16 @@ class Service:
         return [supervisor, *supervisor.children(recursive=True)]
 
     def stop(self):
-        if self.process.poll() is None:
+        if self.process and self.process.poll() is None:
             self.process.terminate()
-            self.process.wait(30)
+            try:
+                self.process.wait(30)
+            finally:
+                self.kill()
 
     def kill(self):
         """`kill -9` of everything."""
-        if self.process.poll() is None:
+        if self.process and self.process.poll() is None:
             for process in self.processes():
                 with suppress(psutil.NoSuchProcess):
                     process.send_signal(signal.SIGKILL)

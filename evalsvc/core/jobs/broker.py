@@ -3,6 +3,7 @@
 import os
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -50,7 +51,13 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
     default_port = 0
+    # Without an event loop, Celery's children share one lock, which a child that is killed can take with it for ever.
+    implements = virtual.Transport.implements.extend(asynchronous=True)
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        # Celery would wait two seconds here, and only then notice a finished job or a request to stop.
-        super().drain_events(connection, timeout=self.polling_interval)
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        loop.call_repeatedly(self.polling_interval, self._deliver_waiting)
+
+    def _deliver_waiting(self) -> None:
+        with suppress(Empty):  # also raised once the worker has all that it may take
+            while True:
+                self.cycle.get(self._deliver)

@@ -1,0 +1,118 @@
+"""A PostgreSQL and a Redis of the tests' own, on free loopback ports."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+from tests.live.service import free_port, wait_for
+
+
+def program(name):
+    """Skips the test without it, or fails it in CI. Debian keeps PostgreSQL's programs off the PATH."""
+    found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
+    return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+class Server:
+    """Use as a context manager."""
+
+    def __init__(self):
+        self.port, self.password, self.process = free_port(), secrets.token_hex(8), None
+        # Not pytest's folder, which another user cannot enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="evalsvc-server-"))
+        self.options = {"cwd": self.folder}
+
+    def __enter__(self):
+        try:
+            self.prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self.folder)
+
+    def prepare(self):
+        pass
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(self.command(), stdout=log, stderr=log, **self.options)
+        wait_for(self._is_up, what=type(self).__name__)
+
+    def _is_up(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        with suppress(psycopg.OperationalError, redis.ConnectionError):
+            return self.answers()
+
+    def crash(self):
+        if self.process and self.process.poll() is None:
+            self.process.send_signal(self.CRASH)
+            self.process.wait()
+
+    def restart(self):
+        self.crash()
+        self.start()
+
+
+class Postgres(Server):
+    CRASH = signal.SIGQUIT  # no checkpoint, so the next start must recover from the log
+
+    def prepare(self):
+        (self.folder / "password").write_text(self.password)
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            self.options["user"] = "postgres"
+            for path in (self.folder, self.folder / "password"):
+                shutil.chown(path, "postgres")
+        options = ["--username=evalsvc", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync"]
+        subprocess.run([program("initdb"), "data", *options], check=True, capture_output=True, **self.options)
+
+    def command(self):
+        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+
+    def answers(self):
+        return self._execute("SELECT 1")
+
+    def url(self, database):
+        return f"postgresql://evalsvc:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        """Its URL."""
+        name = f"test_{secrets.token_hex(4)}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            return connection.execute(statement).statusmessage
+
+
+class Redis(Server):
+    CRASH = signal.SIGKILL
+
+    def command(self):
+        address = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        return [program("redis-server"), *address, "--save", "", "--requirepass", self.password]
+
+    def answers(self):
+        with self.client() as client:
+            return client.ping()
+
+    @property
+    def url(self):
+        return f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+
+    def client(self):
+        return redis.Redis.from_url(self.url)

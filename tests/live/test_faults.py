@@ -1,0 +1,163 @@
+"""Faults under load. Each kind strikes once, or EVALSVC_TEST_FAULTS strike in all."""
+
+import itertools
+import os
+import random
+import time
+import uuid
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.api import CONFIGURATION, CONTRAST, benchmark_csv
+from tests.live.service import wait_for
+from tests.live.stacks import STACKS, running
+from tests.live.work import everything, insist, meanwhile, new_run, picked_plan, post
+
+pytestmark = pytest.mark.live
+
+DRAWS = 1_000_000  # long enough for faults to strike in the middle
+OF_THE_ATTEMPT = {"id", "name", "snapshot", "created_at", "started_at", "finished_at", "seconds"}
+
+
+def kill(service, part, *, children=False):
+    def victims():
+        with suppress(psutil.NoSuchProcess):
+            parent = service.part(part)
+            return parent.children() if children else parent.status() != psutil.STATUS_ZOMBIE and [parent]
+
+    for process in wait_for(victims, what=part):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def double_messages(service):
+    def in_redis():
+        with service.redis.client() as client:
+            return (messages := client.lrange("jobs", 0, -1)) and client.lpush("jobs", *messages)
+
+    def in_folder():
+        for path in (service.home / "broker" / "jobs").glob("*.json"):
+            with suppress(FileNotFoundError):
+                return os.link(path, path.with_stem(uuid.uuid4().hex)) or True
+        return False
+
+    wait_for(in_redis if service.redis else in_folder, what="a message to double")
+
+
+def lose_messages(service):
+    if service.redis:
+        with service.redis.client() as client:
+            client.flushall()
+    for path in service.home.glob("broker/*/*.json"):
+        path.unlink(missing_ok=True)
+
+
+def faults_of(service):
+    faults = {
+        "kill web": lambda: kill(service, "web"),
+        "kill web's children": lambda: kill(service, "web", children=True),
+        "kill worker": lambda: kill(service, "worker"),
+        "kill worker's children": lambda: kill(service, "worker", children=True),
+        "kill chores": lambda: kill(service, "chores"),
+        "kill beat": lambda: kill(service, "beat"),
+        "kill everything": lambda: (service.kill(), service.start()),
+        "double messages": lambda: double_messages(service),
+        "lose messages": lambda: lose_messages(service),
+    }
+    if service.redis:
+        faults |= {"restart Redis": service.redis.restart, "restart PostgreSQL": service.postgres.restart}
+    return faults
+
+
+class Load:
+    """Remembers what the service acknowledged."""
+
+    def __init__(self, client):
+        self.client, self.numbers = client, itertools.count(1)
+        self.plan = picked_plan(client, repetitions=2)
+        self.runs, self.comparisons, self.jobs = [post(client, "runs/", **new_run(self.plan, 0))], [], []
+        post(client, "baselines/", runs=[self.runs[0]["id"]])
+
+    def submit(self):
+        """In two parts, and now and then on to a verdict."""
+        number = next(self.numbers)
+        body = new_run(self.plan, number)
+        first, rest = body["results"][:5], body["results"][5:]
+        run = insist(self.client, "POST", "runs/", json=body | {"results": first})
+        self.runs.append(insist(self.client, "POST", f"runs/{run['id']}/results/", json={"results": rest}))
+        if number % 10 == 0:
+            self.comparisons.append(insist(self.client, "POST", "comparisons/", json={"candidate": [run["id"]]}))
+
+    def analyse(self):
+        """The same work each time, under a new name."""
+        upload = {"data": {"name": f"trials {next(self.numbers)}"}, "files": {"file": benchmark_csv()}}
+        of = {"snapshot": self._job("snapshots/", **upload)}
+        self._job("rankings/", json=of | {"draws": DRAWS})
+        pair = {"reference": CONFIGURATION, "contrast": CONTRAST, "budget_usd": 5, "chance_checks": 0}
+        self._job("searches/", json=of | pair)
+
+    def _job(self, route, **request):
+        id = insist(self.client, "POST", route, **request)["id"]
+
+        def ended():
+            time.sleep(0.1)
+            job = insist(self.client, "GET", f"{route}{id}/")
+            return job["finished_at"] and job
+
+        job = wait_for(ended, 120, route + id)
+        assert job["status"] == "done", job["error"]
+        self.jobs.append((route, job))
+        return id
+
+
+def outcome(client, route, job):
+    figures = {name: value for name, value in job.items() if name not in OF_THE_ATTEMPT}
+    if route == "snapshots/":
+        figures |= {part: everything(client, f"{route}{job['id']}/{part}/") for part in ("tasks", "configurations")}
+    return figures
+
+
+def strike(service, faults, count):
+    rng = random.Random(0)
+    rounds = itertools.chain.from_iterable(rng.sample(list(faults), len(faults)) for _ in itertools.count())
+    for name in (order := list(itertools.islice(rounds, count))):
+        # A job that is lost three times fails by design, so one that was lost once is left to finish.
+        wait_for(lambda: not service.count_jobs("finished_at IS NULL AND expired_claims > 0"), what="lost jobs")
+        wait_for(lambda: service.count_jobs("status = 'running'"), what="a running job")
+        faults[name]()
+        time.sleep(rng.uniform(0.3, 2))
+    return Counter(order)
+
+
+@pytest.mark.parametrize("stack", STACKS)
+def test_faults_lose_and_double_nothing(stack, tmp_path):
+    quick = {"EVALSVC_JOB_LEASE_SECONDS": "4", "EVALSVC_SWEEP_SECONDS": "1"}
+    with running(stack, tmp_path, **quick) as service, service.bootstrap() as client:
+        load, faults = Load(client), faults_of(service)
+        load.analyse()
+        undisturbed = {route: outcome(client, route, job) for route, job in load.jobs}
+        with meanwhile(*[load.submit] * 3, *[load.analyse] * 3, pause=0.1):
+            struck = strike(service, faults, int(os.environ.get("EVALSVC_TEST_FAULTS", len(faults))))
+            wait_for(lambda: service.count_jobs("status = 'running' AND progress > 0") == 2, what="both workers")
+
+        acknowledged = {"runs/": load.runs, "comparisons/": load.comparisons}
+        acknowledged |= {route: [job for kind, job in load.jobs if kind == route] for route in undisturbed}
+        for route, objects in acknowledged.items():
+            assert sorted(each["id"] for each in everything(client, route)) == sorted(each["id"] for each in objects)
+        for run in load.runs:
+            assert run["status"] == "complete"
+            assert insist(client, "GET", f"runs/{run['id']}/") == run
+        for route, job in load.jobs:
+            assert insist(client, "GET", f"{route}{job['id']}/") == job
+            assert outcome(client, route, job) == undisturbed[route]
+        events = Counter((event["kind"], event["subject"]) for event in everything(client, "events/"))
+        assert set(events.values()) == {1}
+        assert all(("job.finished", job["id"]) in events for _, job in load.jobs)
+        assert all(("run.submitted", run["id"]) in events for run in load.runs)
+        redone = service.count_jobs("expired_claims > 0")
+        assert redone, "No fault struck a job."
+    print(f"\n{stack}: {struck.total()} faults {dict(struck)}")
+    print(f"{len(load.runs)} runs, {len(load.comparisons)} comparisons, {len(load.jobs)} jobs, {redone} started again")
