@@ -108,7 +108,6 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "evalsvc.core.api.schema.Schema",
     "DEFAULT_METADATA_CLASS": None,
     "EXCEPTION_HANDLER": "evalsvc.core.api.problems.handle_exception",
-    "URL_FORMAT_OVERRIDE": None,
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "evalsvc",

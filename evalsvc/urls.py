@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
+from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.routers import SimpleRouter
@@ -40,9 +41,13 @@ for prefix, views in {
 }.items():
     router.register(prefix, views)
 
+schema = SpectacularAPIView.as_view(
+    renderer_classes=[OpenApiJsonRenderer2, *SpectacularAPIView.renderer_classes],  # JSON unless asked otherwise
+    content_negotiation_class=DefaultContentNegotiation,
+)
 api = [
     *router.urls,
-    path("schema/", SpectacularAPIView.as_view(content_negotiation_class=DefaultContentNegotiation), name="schema"),
+    path("schema/", schema, name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="docs"),
 ]
 

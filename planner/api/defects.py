@@ -1,12 +1,11 @@
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import Answer, Name, Prose, Request, Text
 from evalsvc.core.api.pages import PageQuery
-from evalsvc.core.api.views import TeamViews, operation
+from evalsvc.core.api.views import TeamViews, operation, subroute
 from evalsvc.core.models import Role
 from planner.defects import confirm_defect, propose_defect, withdraw_defect
 from planner.models import Defect
@@ -43,13 +42,13 @@ class DefectViews(TeamViews):
     def create(self, **fields: Any) -> Response:
         return self.show(propose_defect(self.actor, **fields), 201)
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: DefectAnswer}, role=Role.OWNER)
     def confirm(self) -> Response:
         """Keep the task out of new plans and searches, and flag the frozen plans that hold it."""
         return self.show(confirm_defect(self.actor, self.object()))
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: DefectAnswer}, role=Role.MEMBER)
     def withdraw(self) -> Response:
         """A member may withdraw a proposal of their own. Anything else takes an owner."""

@@ -4,13 +4,12 @@ from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import Columns, Name, Request, Text, shaped
 from evalsvc.core.api.pages import PositionQuery
 from evalsvc.core.api.parsers import UploadParser
-from evalsvc.core.api.views import JobAnswer, JobQuery, JobViews, operation
+from evalsvc.core.api.views import JobAnswer, JobQuery, JobViews, operation, subroute
 from evalsvc.core.jobs.queueing import require_done
 from evalsvc.refusal import Refusal
 from evalsvc.tables.values import printable
@@ -108,19 +107,19 @@ class SnapshotViews(JobViews):
     def create(self, **fields: Any) -> Response:
         return self.accepted(*import_snapshot(self.actor, **fields))
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({200: ConfigurationAnswer(many=True)}, query=PositionQuery, operation_id="snapshots_configurations_list")
     def configurations(self, **paging: Any) -> Response:
         """In order of name."""
         return self.page(ConfigurationAnswer, self._done().configurations.defer("cells"), order="position", **paging)
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({200: TaskAnswer(many=True)}, query=PositionQuery, operation_id="snapshots_tasks_list")
     def tasks(self, **paging: Any) -> Response:
         """In order of name."""
         return self.page(TaskAnswer, self._done().tasks.defer("runs"), order="position", **paging)
 
-    @action(["GET"], detail=True, url_path="tasks/(?P<name>.+)")
+    @subroute("GET", url_path="tasks/(?P<name>.+)")
     @extend_schema(parameters=[OpenApiParameter("name", str, OpenApiParameter.PATH)])
     @operation({200: TaskDetailAnswer})
     def task(self) -> Response:

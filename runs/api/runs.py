@@ -5,7 +5,6 @@ from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import (
@@ -24,7 +23,7 @@ from evalsvc.core.api.fields import (
 from evalsvc.core.api.pages import PageQuery
 from evalsvc.core.api.parsers import UploadParser
 from evalsvc.core.api.schema import schema_of
-from evalsvc.core.api.views import TeamViews, operation
+from evalsvc.core.api.views import TeamViews, operation, subroute
 from planner.method.common import Notice
 from planner.models import Plan
 from runs.api.targets import TargetQuery, TargetViews
@@ -128,14 +127,14 @@ class RunViews(TargetViews):
         run, ledger = submit_run(self.actor, **fields)
         return self.show(run, 201, ledger)
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: RunAnswer}, body=MoreResults)
     def results(self, **fields: Any) -> Response:
         """Fill an incomplete run, or supply a missing cost."""
         run, ledger = fill_run(self.actor, self.object(), **fields)
         return self.show(run, 200, ledger)
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: RunAnswer}, body=Voiding)
     def void(self, reason: str) -> Response:
         """The run stays visible, but it and every baseline and comparison that holds it stop counting."""

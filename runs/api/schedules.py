@@ -4,11 +4,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import Answer, Name, Reference, Request, Text
-from evalsvc.core.api.views import operation, parent_filter
+from evalsvc.core.api.views import operation, parent_filter, subroute
 from planner.models import Plan
 from runs.api.targets import TargetQuery, TargetViews
 from runs.models import Rebaseline, Schedule
@@ -93,13 +92,13 @@ class RebaselineViews(TargetViews):
             objects = objects.filter(Rebaseline.in_state(state))
         return super().narrow(objects, **lookups)
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: RebaselineAnswer}, body=Runner)
     def claim(self, **fields: Any) -> Response:
         """Claim it until `claimed_until`. Post again to renew."""
         return self.show(claim_rebaseline(self.actor, self.object(), **fields))
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: RebaselineAnswer}, body=Runner)
     def release(self, **fields: Any) -> Response:
         """Give up the claim, so that another runner need not wait for it to lapse."""

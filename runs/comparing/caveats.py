@@ -39,8 +39,8 @@ def history_notices(actor: Actor, baseline: Pool, candidate: Pool) -> Iterator[N
     if other := other_rules.select_related("plan").only("plan").first():
         detail = (
             f"The team has already compared these tasks under other rules ({other.plan}: test {other.plan.test}, "
-            f"margin {other.plan.margin:g}, rounds {other.plan.rounds}). Rules chosen after seeing results make a p-value "
-            "meaningless: keep to those frozen first."
+            f"margin {other.plan.margin:g}, rounds {other.plan.rounds}). Rules chosen after seeing results make "
+            "a p-value meaningless: keep to those frozen first."
         )
         yield Notice("other_rules", detail)
     yield from defect_notices(plan)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
@@ -63,6 +63,11 @@ def operation(
         return extend_schema(request=body, responses=dict(answers), parameters=parameters, **schema)(view)
 
     return decorate
+
+
+def subroute(method: Literal["GET", "POST"], *, detail: bool = True, url_path: str | None = None) -> Any:
+    """DRF's `action` for an `operation`, whose schema `action` alone would drop."""
+    return lambda view: action([method], detail=detail, url_path=url_path, **view.kwargs)(view)
 
 
 class TeamViews(GenericViewSet[Any]):
@@ -143,7 +148,7 @@ class JobViews(TeamViews):
             return self.show(cancel_job(self.actor, self.object()))
 
         route = operation({200: cls.answer}, role=Role.MEMBER)(cancel)
-        cls.cancel = action(["POST"], detail=True)(route)  # type: ignore[attr-defined]
+        cls.cancel = subroute("POST")(route)  # type: ignore[attr-defined]
 
     def accepted(self, job: Job, is_new: bool) -> Response:
         return self.show(job, 202 if is_new else 200)

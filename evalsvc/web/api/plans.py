@@ -7,14 +7,13 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
-from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import shown_as
 from evalsvc.core.api.news import EventAnswer
 from evalsvc.core.api.pages import page_of
 from evalsvc.core.api.schema import schema_of
-from evalsvc.core.api.views import TeamViews, operation
+from evalsvc.core.api.views import TeamViews, operation, subroute
 from evalsvc.core.models import Role
 from evalsvc.web import history
 from evalsvc.web.api import plan_shapes as shapes
@@ -54,7 +53,7 @@ class PlanViews(TeamViews):
         """Freeze a plan. A name that exists gets its next version."""
         return self.show(freeze_plan(self.actor, **fields), 201)
 
-    @action(["POST"], detail=False)
+    @subroute("POST", detail=False)
     @operation({200: shapes.PreviewAnswer}, body=shapes.PreviewedPlan, role=Role.VIEWER, idempotent=False)
     def preview(self, effect: float, **fields: Any) -> Response:
         """What freezing would give. Stores nothing."""
@@ -70,13 +69,13 @@ class PlanViews(TeamViews):
         }
         return Response(shown | more)
 
-    @action(["POST"], detail=True)
+    @subroute("POST")
     @operation({200: shapes.PlanAnswer}, role=Role.MEMBER)
     def archive(self) -> Response:
         """Retire the plan. It stays visible."""
         return self.show(archive_plan(self.actor, self.object()))
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({200: shapes.HistoryAnswer}, query=shapes.HistoryQuery)
     def history(self, page_size: int, cursor: Any = None, **lookups: Any) -> Response:
         """Every version of the plan's name, and what happened to them, newest first."""
@@ -96,24 +95,24 @@ class PlanViews(TeamViews):
         }
         return Response(answer)
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({200: schema_of(PlanCheck)}, query=shapes.CheckQuery)
     def check(self, **fields: Any) -> Response:
         """How the plan's tasks fare in another ranking, as of a newer snapshot."""
         return Response(asdict(check_plan(self.object(), **fields)))
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({(200, "*/*"): OpenApiTypes.ANY}, query=shapes.ExportQuery)
     def export(self, **fields: Any) -> HttpResponse:
         return download(self.object(), **fields)
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({200: schema_of(Capacity)}, query=shapes.CapacityQuery)
     def capacity(self, **fields: Any) -> Response:
         """Comparisons a month, beside the number on the full suite."""
         return Response(asdict(capacity(self.actor, self.object(), **fields)))
 
-    @action(["GET"], detail=True)
+    @subroute("GET")
     @operation({200: schema_of(Power)}, query=shapes.PowerQuery)
     def power(self, **fields: Any) -> Response:
         """The chance to see that effect, the least effect that one run sees, and what 80% power takes."""

@@ -4,11 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import Count, Money, Name, Names, Number, Reference, Request, members_of, shaped
-from evalsvc.core.api.views import JobAnswer, JobViews, operation
+from evalsvc.core.api.views import JobAnswer, JobViews, operation, subroute
 from evalsvc.web.api.prices import PricesFrom
 from planner.api.analyses import AnalysisQuery
 from planner.method.search import SearchRequest, SearchResult, TaskEvidence
@@ -83,7 +82,7 @@ class SearchViews(JobViews):
     def create(self, **fields: Any) -> Response:
         return self.accepted(*start_search(self.actor, **fields))
 
-    @action(["GET"], detail=False)
+    @subroute("GET", detail=False)
     @operation({200: EvidenceAnswer}, query=Pair)
     def evidence(self, **fields: Any) -> Response:
         """What the published runs say of two configurations, task by task, before any search."""
