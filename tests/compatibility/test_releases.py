@@ -1,0 +1,68 @@
+"""Every recorded release's data still opens, and its programs still work."""
+
+import gzip
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+
+from tests.compatibility import promises
+from tests.compatibility.growth import lost_from_answer, lost_from_schema
+from tests.shared_data import ROOT
+
+RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+
+every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def promised(release, name):
+    return json.loads(gzip.decompress((release / "promises.json.gz").read_bytes()))[name]
+
+
+def run_in(home, *arguments, database_url=""):
+    settings = {"DJANGO_SETTINGS_MODULE": "evalsvc.settings", "EVALSVC_HOME": str(home), "DATABASE_URL": database_url}
+    done = subprocess.run(
+        [sys.executable, "-m", *arguments], env=os.environ | settings, cwd=ROOT, capture_output=True, check=False
+    )
+    assert done.returncode == 0, done.stderr.decode()[-3000:]
+    return done.stdout
+
+
+def assert_answers_hold(release, home, **database):
+    answers = json.loads(run_in(home, "tests.compatibility", "open", **database))
+    assert list(lost_from_answer(promised(release, "answers"), answers)) == []
+
+
+@every_release
+def test_a_stored_database_opens_with_equal_answers(release, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "evalsvc.sqlite3")) as database:
+        database.executescript(gzip.decompress((release / "database.sql.gz").read_bytes()).decode())
+    assert_answers_hold(release, tmp_path)
+
+
+@every_release
+def test_a_stored_backup_restores_with_equal_answers(release, tmp_path):
+    run_in(tmp_path, "evalsvc", "restore", release / "backup")
+    assert_answers_hold(release, tmp_path)
+
+
+@every_release
+def test_the_schema_and_the_flags_only_grow(release):
+    assert list(lost_from_schema(promised(release, "schema"), promises.schema())) == []
+    assert set(promised(release, "flags")) <= set(promises.flags())
+
+
+@every_release
+def test_a_released_migration_is_never_edited(release):
+    assert promised(release, "migrations").items() <= promises.migrations().items()
+
+
+def test_the_models_have_their_migrations_and_the_schema_is_valid(db, tmp_path):
+    call_command("makemigrations", check=True, dry_run=True, verbosity=0)
+    call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "schema.yml")
