@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-import webencodings  # type: ignore[import-untyped]
+import webencodings
 
 from evalsvc.refusal import Refusal
 from evalsvc.tables.archives import Member
