@@ -76,8 +76,7 @@ class Client:
         self.address = without_credentials(url).rstrip("/").removesuffix("/api/v1")
         self.token = token
         self.retry_seconds = retry_seconds
-        self.key_seed = secrets.token_hex()  # the same seed and requests give the same idempotency keys
-        self._posts: Counter[str] = Counter()
+        self.seed_keys(secrets.token_hex())
         headers = {"Authorization": f"Bearer {token}", "User-Agent": "evalsvc"}
         self._http = httpx.Client(base_url=f"{self.address}/api/v1/", headers=headers, timeout=TIMEOUT)
 
@@ -87,11 +86,13 @@ class Client:
         if not (token and token.isascii() and token.isprintable()):
             problem = "is not a token" if token else "is not set"
             raise click.UsageError(f"EVALSVC_TOKEN {problem}. `evalsvc bootstrap --team T --user U` prints one.")
-        seconds = os.environ.get("EVALSVC_RETRY_SECONDS")
-        if seconds and not seconds.isdecimal():
-            raise click.UsageError("EVALSVC_RETRY_SECONDS must be a whole number.")
         url = web_address(os.environ.get("EVALSVC_URL", DEFAULT_URL).strip(), "EVALSVC_URL")
-        return cls(url, token, int(seconds) if seconds else None)
+        return cls(url, token, whole_number("EVALSVC_RETRY_SECONDS"))
+
+    def seed_keys(self, seed: str) -> None:
+        """From here on, the same seed and the same requests give the same idempotency keys."""
+        self._key_seed = seed
+        self._posts: Counter[str] = Counter()
 
     def close(self) -> None:
         self._http.close()
@@ -141,7 +142,7 @@ class Client:
 
     def _key(self, route: str) -> dict[str, str]:
         self._posts[route] += 1
-        return {"Idempotency-Key": hashlib.sha256(encode([self.key_seed, self._posts[route]])).hexdigest()}
+        return {"Idempotency-Key": hashlib.sha256(encode([self._key_seed, self._posts[route]])).hexdigest()}
 
     def _failure(self, response: httpx.Response) -> Exception:
         problem, status = _json_of(response), response.status_code
@@ -156,6 +157,12 @@ class Client:
         if response.has_redirect_location:
             return Unreachable(f"{answers}, towards {response.headers['Location']}. The token follows no redirect.")
         return Unreachable(f"{answers}." if status in PASSING_STATUSES else f"{answers}, and not as evalsvc does.")
+
+
+def whole_number(variable: str) -> int | None:
+    if (text := os.environ.get(variable, "").strip()) and not text.isdecimal():
+        raise click.UsageError(f"{variable} must be a whole number.")
+    return int(text) if text else None
 
 
 def web_address(text: str, what: str) -> httpx.URL:

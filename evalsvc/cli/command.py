@@ -17,13 +17,12 @@ from evalsvc.refusal import Refusal
 
 # The service words its ways out for any client. These are the commands that take them.
 WAYS_OUT = {
-    "no_baseline": "evalsvc baseline RUN, or evalsvc submit PATH --set-baseline",
-    "run_incomplete": "evalsvc submit PATH --into RUN",
-    "same_run": "evalsvc list runs",
-    "missing_column": "--column FIELD=HEADER",
-    "unauthenticated": "export EVALSVC_TOKEN=$(evalsvc bootstrap --team TEAM --user USER), where the service runs",
-    "too_many_jobs": "evalsvc cancel JOB",
-    "unknown_configuration": "evalsvc list configurations",
+    "no_baseline": {"To see those that exist": "evalsvc list baselines", "To set one": "evalsvc baseline RUN"},
+    "run_incomplete": {"To fill a run": "evalsvc submit PATH --into RUN"},
+    "result_conflict": {"To void a run": "evalsvc void RUN --reason WHY"},
+    "unauthenticated": {"Check the variable": "EVALSVC_TOKEN"},
+    "too_many_jobs": {"To cancel one": "evalsvc cancel JOB"},
+    "unknown_configuration": {"To see them all": "evalsvc list configurations"},
 }
 
 
@@ -64,8 +63,10 @@ def report(error: Exception) -> Exit:
     match error:
         case Refusal():
             terminal.note(Styled(f"Refused ({error.code}): ", "bold red"), error.detail)
-            if way_out := WAYS_OUT.get(error.code) or ", ".join(_flags_named_in(error.detail)):
-                terminal.suggest("See" if " list " in way_out else "Use", way_out)
+            for title, words in WAYS_OUT.get(error.code, {}).items():
+                terminal.suggest(title, words)
+            if flags := _flags_named_in(error.detail):
+                terminal.suggest("On the command line", ", ".join(flags))
             return Exit.REFUSED
         case Unreachable():
             terminal.note(
@@ -90,7 +91,11 @@ def _flags_named_in(detail: str) -> list[str]:
     """This command's flags for the API's fields that a refusal names."""
     named = set(re.findall(r"(?<=`)\w+(?=`)|\w+_\w+", detail))
     options = click.get_current_context().command.params
-    return [option.opts[0] for option in options if option.name in named and isinstance(option, click.Option)]
+    return [
+        f"{option.opts[0]} {option.metavar or ''}".strip()
+        for option in options
+        if option.name in named and isinstance(option, click.Option)
+    ]
 
 
 def command(name: str | None = None) -> Callable[[Callable[..., Any]], ClientCommand]:

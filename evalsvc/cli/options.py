@@ -36,7 +36,7 @@ class Share(click.ParamType):
     name = "share"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        return click.FLOAT.convert(f"{value[:-1]}e-2" if value.endswith("%") else value, param, ctx)
+        return click.FLOAT.convert(value.replace("%", "e-2"), param, ctx)
 
 
 class Word(click.ParamType):

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
-import click
-
 from evalsvc.cli import terminal
-from evalsvc.cli.client import Client, Json, Unreachable, encode
-from evalsvc.limits import Limits
+from evalsvc.cli.client import Client, Json, Unreachable, encode, whole_number
+from evalsvc.limits import Limits, setting_name
 from evalsvc.refusal import Refusal
 from runs.formats.upload import Upload, read_paths
 
 
 def local_limits() -> Limits:
-    try:
-        return Limits.from_environment()
-    except ValueError as error:
-        raise click.UsageError(str(error)) from error
+    """The service's defaults, which the same variables change here."""
+    changed = {field.name: whole_number(setting_name(field.name)) for field in fields(Limits)}
+    return Limits(**{name: limit for name, limit in changed.items() if limit})
 
 
 def read(paths: Iterable[Path], columns: Mapping[str, str], scorer: str | None) -> Upload:

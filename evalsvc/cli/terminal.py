@@ -66,9 +66,9 @@ def warn(notices: Iterable[Mapping[str, str]], title: str = "Warning") -> None:
         note(Styled(f"{title}: ", "bold yellow"), notice["detail"])
 
 
-def suggest(title: str, *words: str) -> None:
+def suggest(title: str, words: str) -> None:
     """A command to copy, so it is never wrapped."""
-    _console(stderr=True).print(_text(Styled(f"{title}: ", "dim"), Styled(" ".join(words), "cyan")), soft_wrap=True)
+    _console(stderr=True).print(_text(Styled(f"{title}: ", "dim"), Styled(words, "cyan")), soft_wrap=True)
 
 
 def facts(pairs: Mapping[str, Cell | None]) -> None:
@@ -86,22 +86,38 @@ def facts(pairs: Mapping[str, Cell | None]) -> None:
     _console().print(grid, width=PROSE_WIDTH)
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+def table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], *, gap_above: bool = True) -> None:
     """A header that starts with > is of figures, which align right. A column with nothing in it is left out."""
-    if not (cells := [[_text(cell) for cell in row] for row in rows]):
+    if not rows:
         return
-    filled = [at for at in range(len(headers)) if any(row[at].plain for row in cells)]
+    cells = ([_text(cell) for cell in column] for column in zip(*rows, strict=True))
+    columns = [(header, column) for header, column in zip(headers, cells, strict=True) if any(column)]
+    console = _console()
+    console.line(gap_above)
+    if sys.stdout.isatty():
+        console.print(_drawn(columns))
+    else:
+        for line in zip(*(_aligned(*column) for column in columns), strict=True):
+            print("  ".join(line).rstrip())
+    console.line()
+
+
+def _drawn(columns: Sequence[tuple[str, list[Text]]]) -> Table:
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
-    for header in (headers[at] for at in filled):
+    for header, _ in columns:
         figures = header.startswith(">")
         justify: Any = "right" if figures else "left"
         drawn.add_column(Text(header.removeprefix(">")), justify=justify, overflow="fold", no_wrap=figures)
-    for row in cells:
-        drawn.add_row(*(row[at] for at in filled))
-    console = _console()
-    console.line()
-    console.print(drawn)
-    console.line()
+    for row in zip(*(column for _, column in columns), strict=True):
+        drawn.add_row(*row)
+    return drawn
+
+
+def _aligned(header: str, column: Sequence[Text]) -> list[str]:
+    """For a pipe or a log: one row a line."""
+    texts = [plain(header.removeprefix(">")), *(cell.plain for cell in column)]
+    width = max(map(len, texts))
+    return [text.rjust(width) if header.startswith(">") else text.ljust(width) for text in texts]
 
 
 def write(content: bytes) -> None:

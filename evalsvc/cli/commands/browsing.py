@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evalsvc.cli import jobs, lookup, options, terminal
+from evalsvc.cli import jobs, lookup, options
 from evalsvc.cli.client import Client, Json
 from evalsvc.cli.command import command, connect, show
 from evalsvc.cli.gate import Gate
@@ -120,5 +120,4 @@ def cancel(job: str) -> None:
     for kind in jobs.DOING:
         if found := lookup.by_any_id(client, kind, job):
             return show(client.post(f"{kind}/{found['id']}/cancel/"), trials.show_job)
-    terminal.suggest("Jobs are listed by kind", ", ".join(jobs.DOING))
-    raise lookup.not_found("job", job, "KIND")
+    raise lookup.not_found("job", job, "|".join(jobs.DOING))

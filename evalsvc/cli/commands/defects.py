@@ -1,6 +1,7 @@
 import click
 
 from evalsvc.cli import lookup, options
+from evalsvc.cli.client import Client, Json
 from evalsvc.cli.command import command, connect, show
 from evalsvc.cli.views.lists import show_objects
 
@@ -17,12 +18,14 @@ def defect(task: str, kind: str | None, evidence: str | None, confirm: bool, wit
     if withdraw == (reporting or confirm):
         raise click.UsageError("Give --kind and --evidence, --confirm, or --withdraw alone.")
     client = connect()
-    if reporting:
-        found = client.post("defects/", task=task, kind=kind, evidence=evidence)
-    else:
-        standing = (each for each in client.each("defects/", task=task) if not each["withdrawn_at"])
-        if not (found := next(standing, None) or lookup.by_any_id(client, "defects", task) or {}):
-            raise lookup.not_found("defect of", task, "defects")
+    found = client.post("defects/", task=task, kind=kind, evidence=evidence) if reporting else _report_of(client, task)
     if confirm or withdraw:
         found = client.post(f"defects/{found['id']}/{'confirm' if confirm else 'withdraw'}/")
     show(found, lambda answer: show_objects([answer], "defects", lookup.Names(client)))
+
+
+def _report_of(client: Client, task: str) -> Json:
+    standing = (each for each in client.each("defects/", task=task) if not each["withdrawn_at"])
+    if found := next(standing, None) or lookup.by_any_id(client, "defects", task):
+        return found
+    raise lookup.not_found("defect of", task, "defects")

@@ -12,7 +12,7 @@ from evalsvc.cli.runner.attempts import Attempts
 from evalsvc.cli.runner.harness import shell_line
 from evalsvc.cli.runner.loop import Runner
 from evalsvc.cli.views.lists import show_list
-from evalsvc.cli.views.verdicts import show_schedule
+from evalsvc.cli.views.verdicts import setting_of, show_schedule
 from evalsvc.refusal import Refusal, listing
 
 
@@ -52,7 +52,13 @@ def schedule(plan: str | None, id: str | None, **fields: Any) -> None:
         answer = client.post("schedules/", **fields)
     else:
         raise click.UsageError("A new schedule needs --harness.")
-    return show(answer, show_schedule, names)
+    show(answer, show_schedule, names)
+    setting = {"plan_name": client.get(f"plans/{answer['plan']}/")["name"], "harness": answer["harness"]}
+    if not client.first("baselines/", current=True, configuration=answer["configuration"], **setting):
+        terminal.warn(
+            [{"detail": f"{setting_of(answer, names)} has no baseline yet. Is that the setting you measure?"}]
+        )
+    return None
 
 
 def _schedule_of(client: Client, plan: Json, harness: str | None, configuration: str | None) -> Json | None:
@@ -135,7 +141,7 @@ def runner(
         columns=columns,
         scorer=scorer,
         counting={"errors_as_zero": errors_as_zero, "ignore_other_tasks": ignore_other_tasks},
-        attempts=Attempts(folder, line, max_attempts, retry_after),
+        attempts=Attempts(folder, [line, export], max_attempts, retry_after),
     )
     scope = scope_of(client, plan, harness) | {"configuration": configuration}
     finish(worker.once(scope) if once else worker.poll(scope, interval))

@@ -21,7 +21,7 @@ def _metadata(ctx: click.Context, param: click.Parameter, values: Sequence[str])
     objects = [value for value in values if value.lstrip().startswith("{")]
     try:
         merged = {key: value for text in objects for key, value in json.loads(text).items()}
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise click.BadParameter(f"It is not valid JSON: {error}.") from error
     return merged | options.pairs_of([value for value in values if value not in objects], "KEY=VALUE or a JSON object")
 
@@ -73,7 +73,8 @@ def submit(
     if not fields["into"] and not (fields["plan"] and fields["harness"]):
         raise click.UsageError("Give --plan and --harness for a new run, or --into to fill one.")
     client = connect()
-    client.key_seed = idempotency_key or client.key_seed
+    if idempotency_key:
+        client.seed_keys(idempotency_key)
     notices: list[Json] = []
     try:
         upload = results.read(map(Path, paths), columns, scorer)

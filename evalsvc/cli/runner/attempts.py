@@ -7,23 +7,28 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import mkdtemp
 
-from evalsvc.cli.client import encode
+from evalsvc.cli.client import Json, encode
 from evalsvc.cli.views.figures import amount
+
+UNSENT = "unsent"  # a file in an attempt's folder, from the command's success until the service has answered
 
 
 @dataclass(frozen=True)
 class Attempts:
-    """Counted for each re-baseline and command line, so a corrected line starts afresh."""
+    """Counted for each re-baseline and `command`, so a corrected command starts afresh."""
 
     folder: Path
-    line: str
+    command: object  # the line, and how the plan is exported for it
     most: int
     wait_seconds: int
 
-    def obstacle(self, rebaseline_id: str) -> str | None:
-        """Why the command may not run for it now."""
-        earlier = list((self.folder / rebaseline_id).glob(f"{self._prefix}*"))
-        if not earlier:
+    def unsent(self, rebaseline: Json) -> Path | None:
+        """An attempt whose results were paid for, but did not get through."""
+        return next((each for each in self._earlier(rebaseline) if (each / UNSENT).exists()), None)
+
+    def obstacle(self, rebaseline: Json) -> str | None:
+        """Why nothing may be done for it now."""
+        if not (earlier := self._earlier(rebaseline)) or self.unsent(rebaseline):
             return None
         tried = f"{amount(len(earlier), 'attempt')} with this command did not finish it"
         if len(earlier) >= self.most:
@@ -34,11 +39,15 @@ class Attempts:
             return f"{tried}. The next comes after {when:%Y-%m-%d %H:%M}, or at once with --retry-after 0."
         return None
 
-    def begin(self, rebaseline_id: str) -> Path:
+    def begin(self, rebaseline: Json) -> Path:
         """A new folder that only this user can read, since a harness's output holds keys. Its time is the attempt's."""
-        (home := self.folder / rebaseline_id).mkdir(parents=True, exist_ok=True)
-        return Path(mkdtemp(prefix=self._prefix, dir=home))
+        (home := self.folder / rebaseline["id"]).mkdir(parents=True, exist_ok=True)
+        return Path(mkdtemp(prefix=self._prefix(rebaseline), dir=home))
 
-    @property
-    def _prefix(self) -> str:
-        return f"{hashlib.sha256(encode(self.line)).hexdigest()[:8]}-"
+    def _earlier(self, rebaseline: Json) -> list[Path]:
+        return list((self.folder / rebaseline["id"]).glob(f"{self._prefix(rebaseline)}*"))
+
+    def _prefix(self, rebaseline: Json) -> str:
+        """An open re-baseline follows its schedule to another plan or harness, which is other work."""
+        work = [self.command, *(rebaseline[name] for name in ("plan", "harness", "configuration"))]
+        return f"{hashlib.sha256(encode(work)).hexdigest()[:8]}-"

@@ -32,7 +32,9 @@ class Claim:
     def renew(self, *, retry: bool = True) -> Json:
         """Without an idempotency key: a repeat is harmless, and a replayed answer would tell of an older lease."""
         asked_at = time.time()  # not the monotonic clock, which stops while a machine sleeps
-        response = self._client.request("POST", f"{self._route}/claim/", json=self._holder, retry=retry)
+        response = self._client.request(
+            "POST", f"{self._route}/claim/", json=self._holder, retry=retry, timeout=LONGEST_RENEWAL_GAP
+        )
         rebaseline = self._client.read(response)
         # By the service's own clock, whose header drops the fraction of a second.
         now = parsedate_to_datetime(date) if (date := response.headers.get("Date")) else datetime.now(UTC)

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from shlex import join
 
 from evalsvc.cli import results, terminal
 from evalsvc.cli.client import Client, Json, Unreachable
@@ -16,12 +15,13 @@ from evalsvc.cli.command import report, show, wants_json
 from evalsvc.cli.commands.plans import fetch_export
 from evalsvc.cli.exits import Exit
 from evalsvc.cli.lookup import Names
-from evalsvc.cli.runner.attempts import Attempts
+from evalsvc.cli.runner.attempts import UNSENT, Attempts
 from evalsvc.cli.runner.claim import Claim
 from evalsvc.cli.runner.harness import run_harness
 from evalsvc.cli.views.verdicts import run_line, setting_of, show_baseline
 from evalsvc.refusal import Refusal
 
+OUTPUT = "output"
 TAKEN = ("already_claimed", "rebaseline_closed")
 
 
@@ -63,7 +63,9 @@ class Runner:
         """The outcome of each that is due, oldest first."""
         names = Names(self.client)
         for due in reversed(list(self.client.each("rebaselines/", state="due", **scope))):
-            if obstacle := self.attempts.obstacle(due["id"]):
+            if obstacle := self.attempts.obstacle(due):
+                if self.client.get(f"rebaselines/{due['id']}/")["state"] != "due":
+                    continue  # the attempt is another runner's, begun since the list was made
                 if (message := f"{_title(due, names)} is due, but {obstacle}") not in self._said:
                     self._said.add(message)
                     terminal.note(message)
@@ -84,22 +86,55 @@ class Runner:
             yield outcome
 
     def _carry_out(self, rebaseline: Json, claim: Claim, names: Names) -> Exit:
+        if folder := self.attempts.unsent(rebaseline):
+            terminal.note(f"{_title(rebaseline, names)} is claimed. Its results were made earlier, in {folder}")
+        else:
+            folder = self._measure(rebaseline, claim, names)
+        try:
+            outcome = self._deliver(rebaseline, claim, folder, names)
+        except Refusal:
+            (folder / UNSENT).unlink()
+            terminal.note(f"What the command wrote is kept in {folder / OUTPUT}")
+            raise
+        except Unreachable:
+            terminal.note("The results are kept, and will be sent without running the command again.")
+            raise
+        (folder / UNSENT).unlink()
+        return outcome
+
+    def _measure(self, rebaseline: Json, claim: Claim, names: Names) -> Path:
         name, content = fetch_export(self.client, rebaseline["plan"], **self.export)
         values = {
             "plan_name": names.plan(rebaseline["plan"]),
             "harness": rebaseline["harness"],
             "configuration": rebaseline["configuration"] or "",
         }
-        folder = self.attempts.begin(rebaseline["id"])
+        folder = self.attempts.begin(rebaseline)
         (folder / name).write_bytes(content)
-        (output := folder / "output").mkdir()
-        values |= {"plan": str(folder / name), "output": str(output)}
-        terminal.note(f"{_title(rebaseline, names)} is claimed. The command writes to {output}")
+        (folder / OUTPUT).mkdir()
+        values |= {"plan": str(folder / name), "output": str(folder / OUTPUT)}
+        terminal.note(f"{_title(rebaseline, names)} is claimed. The command writes to {folder / OUTPUT}")
         try:
             run_harness(self.shell_line, values, token=self.client.token, timeout=self.timeout, check=claim.check)
-            run = self._submit(rebaseline, claim, output, values)
         finally:
             os.utime(folder)  # the wait for another attempt runs from the end of this one
+        (folder / UNSENT).touch()
+        return folder
+
+    def _deliver(self, rebaseline: Json, claim: Claim, folder: Path, names: Names) -> Exit:
+        upload = results.read([folder / OUTPUT], self.columns, self.scorer)
+        claim.renew()
+        self.client.seed_keys(str(folder))
+        run = results.send(
+            self.client,
+            upload,
+            rebaseline["plan"],
+            self.counting,
+            harness=rebaseline["harness"],
+            configuration=rebaseline["configuration"],
+            label=f"rebaseline-{rebaseline['month'][:7]}",
+            metadata={"rebaseline": rebaseline["id"]},
+        )
         terminal.note(*run_line(run))
         terminal.warn(run["warnings"])
         if run["status"] == "incomplete":
@@ -108,26 +143,6 @@ class Runner:
             return Exit.INCOMPLETE
         show(self.client.post("baselines/", runs=[run["id"]], reason="remeasured"), show_baseline, names)
         return Exit.DONE
-
-    def _submit(self, rebaseline: Json, claim: Claim, output: Path, values: dict[str, str]) -> Json:
-        try:
-            upload = results.read([output], self.columns, self.scorer)
-            claim.renew()
-            return results.send(
-                self.client,
-                upload,
-                rebaseline["plan"],
-                self.counting,
-                harness=rebaseline["harness"],
-                configuration=rebaseline["configuration"],
-                label=f"rebaseline-{rebaseline['month'][:7]}",
-                metadata={"rebaseline": rebaseline["id"]},
-            )
-        except (Refusal, Unreachable):
-            words = ["evalsvc", "submit", str(output), "--plan", values["plan_name"], "--harness", values["harness"]]
-            words += ["--configuration", values["configuration"]] if values["configuration"] else []
-            terminal.suggest("What the command wrote is kept", f"{join(words)} --set-baseline --reason remeasured")
-            raise
 
 
 def _title(rebaseline: Json, names: Names) -> str:

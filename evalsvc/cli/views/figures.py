@@ -53,10 +53,12 @@ def short(id: str) -> str:
     return id[-8:]
 
 
-def long_table(headers: Sequence[str], rows: Sequence[Sequence[terminal.Cell]], most: int | None) -> None:
+def long_table(
+    headers: Sequence[str], rows: Sequence[Sequence[terminal.Cell]], most: int | None, flag: str = "--all"
+) -> None:
     terminal.table(headers, rows[:most])
     if most is not None and len(rows) > most:
-        terminal.say(terminal.Styled(f"{len(rows) - most:,} more rows are left out; --all shows them.", "dim"))
+        terminal.say(terminal.Styled(f"And {amount(len(rows) - most, 'more row')}, which {flag} shows.", "dim"))
 
 
 def row_limit(every_row: bool) -> int | None:

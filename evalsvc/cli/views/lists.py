@@ -118,13 +118,13 @@ ROWS: dict[str, Callable[[Json, Names], Columns]] = {
 }
 
 
+def _stamp(each: Json) -> Columns:
+    return {">Id": short(each["id"]), ">Made": moment(each["created_at"])} if "id" in each else {}
+
+
 def show_objects(objects: Sequence[Json], kind: str, names: Names) -> None:
-    rows = [
-        ({">Id": short(each["id"]), ">Made": moment(each["created_at"])} if "id" in each else {})
-        | ROWS[kind](each, names)
-        for each in objects
-    ]
-    terminal.table(list(rows[0]), [list(row.values()) for row in rows])
+    rows = [_stamp(each) | ROWS[kind](each, names) for each in objects]
+    terminal.table(list(rows[0]), [list(row.values()) for row in rows], gap_above=False)
 
 
 def show_list(page: Json, kind: str, names: Names) -> None:

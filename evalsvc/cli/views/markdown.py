@@ -22,7 +22,10 @@ JOINER = "&#8288;"  # unseen, and ends a pattern
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[-+#](?=[ #])")
 # Mentions, references, emoji and bare links are found in the rendered text, where a backslash is gone.
-_LINKING = re.compile(r"[@#:](?=[\w/+-])|(?<=www)\.|(?<=GH)-(?=\d)", re.IGNORECASE)
+_LINKING = re.compile(
+    r"(?<![A-Z0-9])@|@(?!\d{1,6}(?![\w.-]))|#(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.|(?<=GH)-(?=\d)",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 def escaped(text: str) -> str:
@@ -68,7 +71,7 @@ def _warnings(notices: Sequence[Json]) -> str:
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [
-        [header.removeprefix(">") for header in headers],
+        [plain(header.removeprefix(">")) for header in headers],
         ["--:" if header.startswith(">") else "---" for header in headers],
         *([escaped(cell) for cell in row] for row in rows),
     ]

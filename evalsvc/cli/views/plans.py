@@ -33,7 +33,7 @@ def show_plan(plan: Json, most: int | None) -> None:
             "Budget": plan["budget_usd"] and money(plan["budget_usd"]),
             "Full suite": plan["full_suite_usd"] and money(plan["full_suite_usd"]),
             "Published score": None if plan["published_score"] is None else share(plan["published_score"]),
-            "Likely score": ranges and f"{span(ranges['score'], share)} in nine runs of ten",
+            "Likely score": ranges.get("score") and f"{span(ranges['score'], share)} in nine runs of ten",
             "Likely cost": ranges.get("cost_usd") and span(ranges["cost_usd"], money),
             "Skipped": ", ".join(f"{count} {reason}" for reason, count in skipped.most_common()),
             "Not covered": plan["not_covered"],
@@ -50,7 +50,7 @@ def show_plan(plan: Json, most: int | None) -> None:
         ]
         for task in plan["tasks"]
     ]
-    long_table(["Task", ">Reps", ">Weight", ">Price"], rows, most)
+    long_table(["Task", ">Reps", ">Weight", ">Price"], rows, most, "`show plan --all`" if "id" in plan else "--json")
     if "power" in plan:
         terminal.say(plan["power"]["summary"])
     terminal.warn(plan["warnings"])
@@ -58,7 +58,6 @@ def show_plan(plan: Json, most: int | None) -> None:
 
 def show_power(power: Json, plan: Json) -> None:
     terminal.heading(f"Power of {title_of(plan)}")
-    terminal.say(power["summary"])
     effect, least = f"{100 * power['effect']:g} points", power["least_detectable_effect"]
     terminal.facts(
         {
@@ -76,7 +75,8 @@ def show_power(power: Json, plan: Json) -> None:
         for task in power["flaky_tasks"]
     ]
     terminal.table(["Flaky task", ">Share of noise", ">Largest swing", ">Results"], rows)
-    terminal.warn(power["warnings"])
+    terminal.say(power["summary"])
+    terminal.warn(notice for notice in power["warnings"] if notice["detail"] not in power["summary"])
 
 
 def show_capacity(capacity: Json, plan: Json) -> None:
@@ -84,11 +84,11 @@ def show_capacity(capacity: Json, plan: Json) -> None:
     ways = {
         "This plan, at your baseline's cost": (capacity["cost_per_run_usd"], capacity["comparisons_per_month"]),
         "The full suite, likewise": (capacity["full_suite_cost_usd"], capacity["full_suite_comparisons_per_month"]),
-        "This plan, at its estimate": (plan["estimated_cost_usd"], capacity["estimated_comparisons_per_month"]),
+        "This plan, at its planned prices": (plan["estimated_cost_usd"], capacity["estimated_comparisons_per_month"]),
     }
     rows = [[way, money(cost), number(count, ",d")] for way, (cost, count) in ways.items()]
     terminal.table(["", ">A run", ">Comparisons"], rows)
-    terminal.say("One run a month is set aside for the re-baseline. ", capacity["reason"] or "")
+    terminal.say("One run a month is set aside for the re-baseline.", f" {capacity['reason'] or ''}".rstrip())
 
 
 def show_check(check: Json, plan: Json, most: int | None) -> None:
@@ -118,12 +118,12 @@ def show_history(history: Json) -> None:
             moment(event["created_at"]),
             event["created_by"],
             short(event["subject"]),
-            Styled(f"Void. {event['detail']}", "dim") if event["void"] else _happening(event, history["last_verdict"]),
             "" if event["holm_p_value"] is None else chance(event["holm_p_value"]),
+            Styled(f"Void. {event['detail']}", "dim") if event["void"] else _happening(event, history["last_verdict"]),
         ]
         for event in history["results"]
     ]
-    terminal.table([">When", "By", ">Id", "What", ">Holm p"], events)
+    terminal.table([">When", "By", ">Id", ">Holm p", "What"], events, gap_above=False)
     if history["next"]:
         terminal.say(Styled("Earlier events are left out; --all shows them.", "dim"))
 

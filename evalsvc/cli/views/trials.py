@@ -76,7 +76,7 @@ def show_search(search: Json) -> None:
     chance, replicated = search["chance_detectability"], search["replicated_difference"]
     terminal.facts(
         {
-            "Detectability": f"{search['detectability']:.2f}, {proof}; above 1 is significant",
+            "Detectability": f"{search['detectability']:.2f}, {proof}",
             "By chance": chance and f"{chance['median']:.2f}, and {chance['p95']:.2f} one time in twenty",
             "Difference": f"{shift(search['difference'])}, against a threshold of {100 * search['threshold']:.1f}",
             "On fresh runs": replicated
@@ -103,9 +103,6 @@ def show_search(search: Json) -> None:
 def show_evidence(evidence: Json, most: int | None) -> None:
     tasks = sorted(evidence["tasks"], key=lambda task: (bool(task["ineligible"]), -abs(task["difference"] or 0)))
     terminal.heading(f"{evidence['eligible_count']} of {amount(len(tasks), 'task')} are eligible for a search")
-    reasons = Counter(task["ineligible"]["detail"] for task in tasks if task["ineligible"])
-    terminal.facts({f"{count} not ({at})": reason for at, (reason, count) in enumerate(reasons.most_common(), 1)})
-    marks = {reason: f"({at})" for at, (reason, _) in enumerate(reasons.most_common(), 1)}
     rows = [
         [
             task["task"],
@@ -113,11 +110,13 @@ def show_evidence(evidence: Json, most: int | None) -> None:
             shift(task["difference"], ""),
             number(task["variance"] and 100 * task["variance"] ** 0.5, ".1f"),
             price(task["price_usd"]),
-            marks[task["ineligible"]["detail"]] if task["ineligible"] else "",
+            task["ineligible"]["code"] if task["ineligible"] else "",
         ]
         for task in tasks
     ]
-    long_table(["Task", ">Reference", ">Contrast", ">Points", ">Noise", ">Price", "Not"], rows, most)
+    reasons = Counter((why["code"], why["detail"]) for task in tasks if (why := task["ineligible"]))
+    terminal.facts({f"{count} {code}": detail for (code, detail), count in reasons.most_common()})
+    long_table(["Task", ">Reference", ">Contrast", ">Points", ">Noise", ">Price", "Ineligible"], rows, most)
 
 
 def show_backtest(backtest: Json, names: Names, every_row: bool) -> None:

@@ -27,7 +27,7 @@ STYLES = {
     **dict.fromkeys(["tradeoff", "inconclusive", "continue", "incomplete", "due", "paused"], "yellow"),
 }
 FINDING_HEADERS = ["", ">Baseline", ">Candidate", ">Change", ">95% interval", ">p", "Finding"]
-TASK_HEADERS = ["Task", ">Score", ">then", ">Points", ">Cost", ">then"]
+TASK_HEADERS = ["Task", ">Score\nbefore", ">Score\nafter", ">Points\nadded", ">Cost\nbefore", ">Cost\nafter"]
 
 
 def marked(word: str) -> Styled:
@@ -165,7 +165,8 @@ def show_comparison(comparison: Json, names: Names, every_row: bool) -> None:
     terminal.heading("Comparison", ": ", marked(decision))
     terminal.facts(comparison_facts(comparison, names))
     long_table(TASK_HEADERS, task_rows(comparison), row_limit(every_row))
-    terminal.table(FINDING_HEADERS, [[*row[:-1], marked(row[-1])] for row in finding_rows(comparison)])
+    findings: list[list[terminal.Cell]] = [[*row[:-1], marked(row[-1])] for row in finding_rows(comparison)]
+    terminal.table(FINDING_HEADERS, findings, gap_above=False)
     if comparison["void"]:
         terminal.say(Styled("One of its runs is void, so what follows no longer stands.", "bold red"))
     terminal.say(Styled(comparison["headline"], f"bold {STYLES[decision]}"))
