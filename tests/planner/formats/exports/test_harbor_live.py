@@ -8,10 +8,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
-from platformdirs import user_cache_path
 
 from planner.formats.exports import export_plan
+from tests.live.environments import environment_with, output_of
 from tests.planner.formats.exports.plans import plan_of
 
 pytestmark = pytest.mark.live
@@ -20,12 +19,6 @@ PACKAGES = ("harbor==0.26.0", "datacurve-pier==0.3.1")
 EVEN = {"plain": 3, "größe-🙂": 3}
 UNEVEN = {"plain": 1, "star*": 4, "what?": 2, "case[ab]": 3, "no": 2}
 DECOYS = ("plain-too", "starling", "whats", "casea", "caseb")  # what the names above would match as patterns
-
-
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
 
 
 def candidate_pythons():
@@ -48,15 +41,7 @@ def python312():
 
 @pytest.fixture(scope="module")
 def tools_python():
-    environment = user_cache_path("evalsvc-tests", ensure_exists=True) / "+".join(PACKAGES).replace("==", "-")
-    python, ready = environment / "bin" / "python", environment / "ready"
-    with FileLock(f"{environment}.lock"):
-        if not (ready.exists() and python.exists()):
-            output_of(python312(), "-m", "venv", "--clear", environment)
-            install = ("uv", "pip", "install", "-p", python) if shutil.which("uv") else (python, "-m", "pip", "install")
-            output_of(*install, *PACKAGES)
-            ready.touch()
-    return python
+    return environment_with(PACKAGES, python312())
 
 
 def write_task(folder):

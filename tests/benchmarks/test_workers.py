@@ -1,0 +1,44 @@
+"""A second worker's share of a queue."""
+
+import time
+from contextlib import ExitStack
+from statistics import median
+
+import pytest
+
+from tests.live.service import wait_for
+from tests.live.stacks import SERVERS, Stack, running
+from tests.live.work import imported, post
+from tests.shared_data import data_path
+
+pytestmark = pytest.mark.benchmark
+
+RANKINGS, DRAWS, ROUNDS = 16, 200_000, 3
+
+
+def seconds_for_a_queue(service, client, snapshot, first_seed):
+    start = time.perf_counter()
+    for seed in range(first_seed, first_seed + RANKINGS):
+        post(client, "rankings/", snapshot=snapshot["id"], draws=DRAWS, seed=seed)
+    wait_for(lambda: time.sleep(0.05) or not service.count_jobs("status IN ('queued', 'running')"), 300, "the queue")
+    assert not service.count_jobs("status <> 'done'")
+    return time.perf_counter() - start
+
+
+def test_two_workers_against_one(tmp_path):
+    one, two = [], []
+    with running(SERVERS, tmp_path / "first", EVALSVC_JOB_WORKERS="1") as service:
+        client = service.bootstrap()
+        snapshot = imported(client, data_path("deepswe/trials.csv").read_bytes())
+        shared = {name: service.environment[name] for name in ("DATABASE_URL", "REDIS_URL", "EVALSVC_JOB_WORKERS")}
+        for round in range(ROUNDS):
+            one.append(seconds_for_a_queue(service, client, snapshot, 2 * round * RANKINGS))
+            with ExitStack() as held:
+                second = Stack(tmp_path / "second", **shared)
+                held.callback(second.stop)
+                second.launch("serve", "--only", "worker")
+                time.sleep(5)
+                two.append(seconds_for_a_queue(service, client, snapshot, (2 * round + 1) * RANKINGS))
+    speedup = median(one) / median(two)
+    print(f"\n{RANKINGS} rankings: {median(one):.1f} s on one worker, {median(two):.1f} s on two, {speedup:.2f} times")
+    assert speedup >= 1.7
