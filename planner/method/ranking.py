@@ -50,12 +50,6 @@ class RankedTask:
     cost_share: float
 
 
-def ranking_work(trials: Trials, *, draws: int, min_runs: int | None = None) -> int:
-    """Draws × complete cells, which is what the limit bounds."""
-    min_runs = min_runs or trials.commonest_cell_size()
-    return draws * sum(int((task.cells.runs >= min_runs).sum()) for task in trials.tasks)
-
-
 def rank_tasks(
     trials: Trials,
     *,
@@ -67,7 +61,7 @@ def rank_tasks(
 ) -> tuple[RankedTask, ...]:
     """Every task, best first and unranked last. `progress` is called every few milliseconds, so keep it cheap."""
     if draws < 1 or (min_runs is not None and min_runs < 1):
-        raise Refusal.malformed("invalid", "draws and min_runs must each be at least 1.")
+        raise Refusal.malformed("invalid_request", "draws and min_runs must each be at least 1.")
     min_runs = min_runs or trials.commonest_cell_size()
     sampler, stream = Sampler(draws), np.random.PCG64(0)
     ranked: list[dict[str, Any]] = []

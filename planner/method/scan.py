@@ -138,7 +138,7 @@ def _check_request(
         detail = f"exclude names tasks that the snapshot lacks: {listing(unknown)}.{did_you_mean(unknown[0], known)}"
         raise Refusal.impossible("unknown_task", detail, tasks=unknown)
     if max_tasks is not None and max_tasks < 1:
-        raise Refusal.malformed("invalid", "max_tasks must be at least 1.")
+        raise Refusal.malformed("invalid_request", "max_tasks must be at least 1.")
     if method == "information" and min_runs < 2:
         detail = f"{SINGLE_RUNS} Use the correlation method, or rank trials that have repeated runs."
         raise Refusal.impossible("infeasible", detail, least_budget_usd=None)

@@ -124,7 +124,7 @@ def results_from_json(items: object, *, limits: Limits) -> list[Result]:
         if not _KNOWN.issuperset(item):
             field = values.printable(min(item.keys() - _KNOWN), most=60)
             detail = f"results[{index}] has the unknown field `{field}`.{did_you_mean(field, FIELDS)}"
-            raise Refusal.malformed("unknown_field", detail, index=index, field=field)
+            raise Refusal.malformed("invalid_request", detail, index=index, field=field)
         try:
             results.append(checked_result(item, limits))
         except BadValue as bad:

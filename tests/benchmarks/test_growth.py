@@ -120,7 +120,7 @@ def test_submissions_during_a_large_import(stack, tmp_path):
         assert answer(client.get(f"snapshots/{snapshot['id']}/"))["trial_count"] == 89 * 22_417
     print(
         f"\n{stack}: {snapshot['trial_count']:,} trials in {used.seconds:.0f} s and {used.peak:.0f} MB. Meanwhile "
-        f"{stored} runs were stored, in a median of {1000 * median(waits):.0f} ms and at most {1000 * max(waits):.0f} ms"
+        f"{stored} runs were stored, in a median {1000 * median(waits):.0f} ms and at most {1000 * max(waits):.0f} ms"
     )
     assert stored == len(waits)
     assert max(waits) < used.seconds / 20

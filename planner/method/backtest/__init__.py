@@ -1,6 +1,6 @@
 """Checks each way to buy tasks, and each test, on models that its fits have never seen."""
 
-from planner.method.backtest.request import DEFAULT_BUDGET_SHARES, METHODS, backtest_work, check_backtestable
+from planner.method.backtest.request import DEFAULT_BUDGET_SHARES, METHODS, check_backtestable
 from planner.method.backtest.result import Backtest, Estimate, Row
 from planner.method.backtest.run import run_backtest
 
@@ -10,7 +10,6 @@ __all__ = [
     "Backtest",
     "Estimate",
     "Row",
-    "backtest_work",
     "check_backtestable",
     "run_backtest",
 ]

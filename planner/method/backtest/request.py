@@ -49,11 +49,6 @@ NEEDS: dict[TestName, Needs] = {
 }
 
 
-def backtest_work(trials: Trials) -> int:
-    """Trials × models, which is what the limit bounds."""
-    return trials.trial_count * len(models_of(trials))
-
-
 def check_backtestable(trials: Trials) -> None:
     """Refuses a snapshot that is too small to hold a model out of, and says what it can still do."""
     models, min_runs = models_of(trials), trials.commonest_cell_size()
@@ -82,9 +77,9 @@ def check_backtestable(trials: Trials) -> None:
 
 def check_request(methods: Sequence[str], budget_shares: Sequence[float], seed: int) -> None:
     if seed < 0:
-        raise Refusal.malformed("invalid", "seed must be 0 or more.")
+        raise Refusal.malformed("invalid_request", "seed must be 0 or more.")
     if not methods or not set(methods) <= set(METHODS):
-        raise Refusal.malformed("invalid", f"methods must be one or more of {listing(METHODS)}.")
+        raise Refusal.malformed("invalid_request", f"methods must be one or more of {listing(METHODS)}.")
     if not budget_shares or not all(0 < share <= 1 for share in budget_shares):
         detail = "budget_shares must be one or more shares of a pass, above 0 and at most 1: 0.15 is 15%."
-        raise Refusal.malformed("invalid", detail)
+        raise Refusal.malformed("invalid_request", detail)

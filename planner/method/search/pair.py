@@ -46,7 +46,7 @@ class Pair:
         prices: Mapping[str, float] | None,
     ) -> Self:
         if not 0 <= headroom <= 0.5:
-            raise Refusal.malformed("invalid", "headroom must be a number from 0 to 0.5.", field="headroom")
+            raise Refusal.malformed("invalid_request", "headroom must be a number from 0 to 0.5.", field="headroom")
         sides = _configurations(trials, reference, contrast)
         names = tuple(task.name for task in trials.tasks)
         runs = [task.score[task.runs_of(side)] for task in trials.tasks for side in sides]

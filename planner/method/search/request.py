@@ -34,7 +34,7 @@ class SearchRequest:
         }
         for name, lowest in least.items():
             if not lowest <= getattr(self, name) < math.inf:
-                raise Refusal.malformed("invalid", f"{name} must be a number of at least {lowest}.", field=name)
+                raise Refusal.malformed("invalid_request", f"{name} must be a number of at least {lowest}.", field=name)
 
     def check_limits(self, limits: Limits) -> None:
         limits.check("search_states", self.state_limit, "states in a search", "Lower state_limit.")

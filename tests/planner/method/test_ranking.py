@@ -8,7 +8,7 @@ import pytest
 from evalsvc.demo.benchmark import generate_benchmark
 from evalsvc.refusal import Refusal
 from planner.method import complete
-from planner.method.ranking import RankedTask, rank_tasks, ranking_work
+from planner.method.ranking import RankedTask, rank_tasks
 from planner.method.trials import TaskTrials
 from tests.planner.method.snapshots import complete_cells, ragged_trials, task_of, trials_of
 from tests.shared_data import data_path, deepswe_trials
@@ -106,13 +106,6 @@ def test_progress_rises_to_one_and_is_reported_within_a_task():
     assert seen == sorted(seen)
     assert seen[0] < 0.2
     assert seen[-1] == 1
-
-
-def test_work_is_draws_times_complete_cells():
-    trials = ragged_trials(0)
-    cells = sum(len(complete_cells(trials, task, 3)[0]) for task in trials.tasks)
-
-    assert ranking_work(trials, draws=1000) == ranking_work(trials, draws=1000, min_runs=3) == 1000 * cells
 
 
 @pytest.mark.parametrize("options", [{"draws": 0}, {"min_runs": 0}])

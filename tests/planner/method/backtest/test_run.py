@@ -7,7 +7,7 @@ import pytest
 
 from evalsvc.demo.benchmark import generate_benchmark
 from evalsvc.refusal import Refusal
-from planner.method.backtest import backtest_work, check_backtestable, run_backtest
+from planner.method.backtest import check_backtestable, run_backtest
 from planner.method.trials import TaskTrials
 from tests.planner.method.snapshots import ragged_trials, task_of, trials_of
 from tests.shared_data import deepswe_trials
@@ -170,7 +170,3 @@ def test_progress_rises_to_one():
 
     assert seen == sorted(seen)
     assert (seen[0], seen[-1], len(set(seen)) > 10) == (0, 1, True)
-
-
-def test_work_is_trials_times_models():
-    assert backtest_work(small()) == 20 * 6 * 4 * 3
