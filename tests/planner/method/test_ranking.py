@@ -10,7 +10,7 @@ from evalsvc.refusal import Refusal
 from planner.method import complete
 from planner.method.ranking import RankedTask, rank_tasks
 from planner.method.trials import TaskTrials
-from tests.planner.method.snapshots import complete_cells, ragged_trials, task_of, trials_of
+from tests.planner.method.snapshots import ragged_trials, task_of, trials_of
 from tests.shared_data import data_path, deepswe_trials
 
 
