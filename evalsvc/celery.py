@@ -25,7 +25,7 @@ BROKER_FOLDER = settings.HOME / "broker"
 
 def _broker() -> dict[str, Any]:
     if settings.REDIS_URL:
-        options = {
+        options: dict[str, Any] = {
             "socket_connect_timeout": 1,
             "socket_timeout": 2,
             "visibility_timeout": settings.LIMITS.job_seconds + 600,  # Redis must not redeliver a job under way

@@ -113,7 +113,7 @@ def database(home: Path) -> dict[str, Any]:
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",  # locks at BEGIN, where a writer can still wait instead of failing
             "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=64000000",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=64000000; PRAGMA secure_delete=ON",
         },
         **persistent,
     }

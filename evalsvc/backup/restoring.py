@@ -1,12 +1,13 @@
 """Builds the tables as they were when a backup was made, fills them, and migrates them to this release."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
@@ -22,21 +23,28 @@ FILLED_BY_MIGRATING = {"contenttypes.contenttype", "auth.permission"}
 def restore(file: IO[bytes]) -> int:
     """All in one transaction, the changes of schema too."""
     header, lines = format.read(file)
-    migrations = [(app, name) for app, name in header["migrations"]]
+    with _blaming_the_file():
+        migrations = [(app, name) for app, name in header["migrations"]]
     schema.require_known(migrations, "backup")
     # SQLite can change a schema inside a transaction only if its checks were turned off before.
     with connection.constraint_checks_disabled(), transaction.atomic():
         _drop_empty_tables()
         _migrate_to(migrations)
         models = schema.models_at(migrations)
-        try:
+        with _blaming_the_file():
             rows = _fill(models, lines)
-        except (LookupError, TypeError, ValueError, FieldDoesNotExist, ValidationError) as error:
-            raise format.damaged() from error
-        connection.check_constraints()
+            connection.check_constraints()
         _execute(connection.ops.sequence_reset_sql(no_style(), list(models.values())))
         call_command("migrate", verbosity=0, interactive=False)
     return rows
+
+
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, FieldDoesNotExist, ValidationError, IntegrityError) as error:
+        raise format.damaged() from error
 
 
 def _drop_empty_tables() -> None:
@@ -65,7 +73,8 @@ def _migrate_to(migrations: schema.Migrations) -> None:
 
 
 def _fill(models: dict[str, type[Model]], lines: Iterator[Any]) -> int:
-    rows, heading, batch = 0, {}, []
+    heading: dict[str, Any] = {}
+    rows, batch = 0, []
     for entry in lines:
         if isinstance(entry, list):
             batch.append(entry)

@@ -50,7 +50,8 @@ class Channel(virtual.Channel):
 class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
-    default_port = 0
+    default_port: Any = 0
+    cycle: Any  # over the queues being consumed
     # Without an event loop, Celery's children share one lock, which a child that is killed can take with it for ever.
     implements = virtual.Transport.implements.extend(asynchronous=True)
 

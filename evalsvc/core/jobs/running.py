@@ -1,13 +1,13 @@
 """A job as a worker sees it: claim it, hold the lease, end it once."""
 
 import logging
-import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from multiprocessing.sharedctypes import RawValue
+from time import monotonic
 from typing import Any
 
 from celery.exceptions import SoftTimeLimitExceeded
@@ -39,7 +39,7 @@ class Claim:
     def __init__(self, kind: type[Job], id: Any) -> None:
         self.token = uuid.uuid4()
         self._row = kind._default_manager.filter(pk=id)
-        self._began = self._renewed = time.monotonic()
+        self._began = self._renewed = monotonic()
 
     @property
     def held(self) -> QuerySet[Job]:
@@ -53,7 +53,7 @@ class Claim:
 
     def progress(self, share: float) -> None:
         """Cheap enough for an inner loop. Raises when the work must stop."""
-        if time.monotonic() - self._renewed >= RENEWAL_SECONDS:
+        if monotonic() - self._renewed >= RENEWAL_SECONDS:
             self._renew(progress=min(max(share, 0.0), 0.99))
 
     @contextmanager
@@ -64,11 +64,11 @@ class Claim:
             yield
 
     def _renew(self, **fields: Any) -> None:
-        if time.monotonic() - self._began > settings.LIMITS.job_seconds:
+        if monotonic() - self._began > settings.LIMITS.job_seconds:
             raise SoftTimeLimitExceeded
         if stopping.value or not self.held.update(lease_until=_lease_end(), **fields):
             raise Interrupted
-        self._renewed = time.monotonic()
+        self._renewed = monotonic()
 
 
 def run_next() -> None:
