@@ -88,13 +88,15 @@ def report(error: Exception) -> Exit:
 
 
 def _flags_named_in(detail: str) -> list[str]:
-    """This command's flags for the API's fields that a refusal names."""
+    """This command's flags for the API's fields that a refusal names, but for those that were given."""
     named = set(re.findall(r"(?<=`)\w+(?=`)|\w+_\w+", detail))
-    options = click.get_current_context().command.params
+    ctx = click.get_current_context()
     return [
         f"{option.opts[0]} {option.metavar or ''}".strip()
-        for option in options
-        if option.name in named and isinstance(option, click.Option)
+        for option in ctx.command.params
+        if isinstance(option, click.Option)
+        and option.name in named
+        and ctx.get_parameter_source(option.name) != click.core.ParameterSource.COMMANDLINE
     ]
 
 

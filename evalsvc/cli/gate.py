@@ -22,7 +22,6 @@ ACCEPTABLE = ("task_content_changed", "harness_mismatch", "run_incomplete")
 judging = options.together(
     click.option(
         "--baseline",
-        "--against",
         multiple=True,
         type=options.TEXT,
         metavar="RUN",

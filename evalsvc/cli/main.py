@@ -32,8 +32,8 @@ SECTIONS = {
     "Look up and tidy": {
         "history": ("commands.plans:history", "Show a plan's versions, runs, baselines and verdicts."),
         "list": ("commands.browsing:list_", "List plans, runs, snapshots, configurations and more."),
-        "show": ("commands.browsing:show_", "Show one of them."),
-        "cancel": ("commands.browsing:cancel", "Stop a job."),
+        "show": ("commands.browsing:show_", "Show one plan, run, baseline, comparison or analysis."),
+        "cancel": ("commands.browsing:cancel", "Stop an import, ranking, search or backtest."),
         "archive": ("commands.plans:archive", "Retire a plan."),
         "defect": ("commands.defects:defect", "Report, confirm or withdraw a faulty task."),
     },
@@ -41,8 +41,8 @@ SECTIONS = {
         "serve": ("service:serve", "Run the web server, the workers and beat."),
         "bootstrap": ("service:bootstrap", "Create a team and a user, and print a token."),
         "demo": ("demo:demo", "Go from generated trials to a verdict, and keep serving."),
-        "backup": ("storage:backup", "Save the service's state."),
-        "restore": ("storage:restore", "Bring a backup back."),
+        "backup": ("storage:backup", "Write the whole database to one file."),
+        "restore": ("storage:restore", "Fill an empty database from a backup."),
         "manage": ("service:manage", "Run one of Django's commands."),
     },
 }
@@ -82,5 +82,7 @@ def main() -> None:
 
     Commands reach the service at EVALSVC_URL with EVALSVC_TOKEN, and print its answer as it is with --json.
 
-    Exit codes: 0 done, 1 the gate failed, 2 usage, 3 refused, 4 unreachable, 5 the run is stored but incomplete.
+    \b
+    Exit codes: 0 done, 1 the gate failed, 2 usage, 3 refused, 4 unreachable,
+                5 the run is stored but incomplete.
     """

@@ -36,7 +36,10 @@ class Share(click.ParamType):
     name = "share"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        return click.FLOAT.convert(value.replace("%", "e-2"), param, ctx)
+        share = click.FLOAT.convert(value.replace("%", "e-2"), param, ctx)
+        if share >= 1 and "%" not in value:  # a margin of 1, meant as one point, would excuse any loss
+            self.fail(f"{value} would mean {share:.0%}. For {value} in a hundred, write {value}%.", param, ctx)
+        return share
 
 
 class Word(click.ParamType):
@@ -44,6 +47,9 @@ class Word(click.ParamType):
 
     def __init__(self, words: Collection[str]) -> None:
         self.words = words
+
+    def get_missing_message(self, param: click.Parameter, ctx: click.Context | None) -> str:
+        return f"Choose from {', '.join(self.words)}."
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if (word := value.lower().replace("-", "_")) not in self.words:
@@ -71,7 +77,7 @@ def list_option(*names: str, of: click.ParamType = TEXT, needs_one: bool = False
     return click.option(*names, multiple=True, callback=split, **{"metavar": "A,B", **options})
 
 
-def subject(name: str, *aliases: str, required: bool = True, kind: click.ParamType = TEXT) -> Decorator:
+def subject(name: str, *, required: bool = True) -> Decorator:
     """What a command acts on, given as an argument or as the flag of that name."""
     flag = f"{name}_flag"
 
@@ -86,8 +92,8 @@ def subject(name: str, *aliases: str, required: bool = True, kind: click.ParamTy
         return merged
 
     return together(
-        click.argument(name, required=False, type=kind, metavar=name.upper() if required else None),
-        click.option(f"--{name}", *aliases, flag, type=kind, hidden=True),
+        click.argument(name, required=False, type=TEXT, metavar=name.upper() if required else None),
+        click.option(f"--{name}", flag, type=TEXT, hidden=True),
         merging,
     )
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -95,22 +96,37 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[Cell]], *, gap_above: 
     console = _console()
     console.line(gap_above)
     if sys.stdout.isatty():
-        console.print(_drawn(columns))
+        console.print(_drawn(columns, console.width))
     else:
         for line in zip(*(_aligned(*column) for column in columns), strict=True):
             print("  ".join(line).rstrip())
     console.line()
 
 
-def _drawn(columns: Sequence[tuple[str, list[Text]]]) -> Table:
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
-    for header, _ in columns:
-        figures = header.startswith(">")
-        justify: Any = "right" if figures else "left"
-        drawn.add_column(Text(header.removeprefix(">")), justify=justify, overflow="fold", no_wrap=figures)
+def _drawn(columns: Sequence[tuple[str, list[Text]]], room: int) -> Table:
+    gap, widths = _fitted(columns, room)
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap - 1, 0, 0), header_style="bold")
+    for (header, _), width in zip(columns, widths, strict=True):
+        justify: Any = "right" if header.startswith(">") else "left"
+        drawn.add_column(Text(header.removeprefix(">")), justify=justify, overflow="fold", max_width=width)
     for row in zip(*(column for _, column in columns), strict=True):
         drawn.add_row(*row)
     return drawn
+
+
+def _fitted(columns: Sequence[tuple[str, list[Text]]], room: int) -> tuple[int, list[int]]:
+    """The gap between columns, and their widths. rich alone would break short words to spare a long sentence."""
+    widths, least = [], []
+    for header, cells in columns:
+        lines = [*header.removeprefix(">").splitlines(), *(cell.plain for cell in cells)]
+        words = lines if header.startswith(">") else [word for line in lines for word in line.split(" ")]
+        widths.append(min(room, max(map(cell_len, lines))))
+        least.append(min(room, max(map(cell_len, words))))
+    gap = 2 if sum(least) + 2 * (len(columns) - 1) <= room else 1
+    for _ in range(sum(widths) + gap * (len(columns) - 1) - room):
+        loosest = max(range(len(columns)), key=lambda at: (max(0, widths[at] - least[at]), widths[at]))
+        widths[loosest] -= 1
+    return gap, widths
 
 
 def _aligned(header: str, column: Sequence[Text]) -> list[str]:

@@ -28,16 +28,14 @@ def rank(snapshot: str | None, top: int, every_row: bool, wait: bool, **fields: 
         return show(ranking, show_job)
     names = lookup.Names(client, snapshots=[source])
     show(wait_for(client, "rankings", ranking), show_ranking, names, None if every_row else top)
-    flags = "--configuration MODEL::EFFORT --budget-usd DOLLARS"
-    return suggest("Next", f"evalsvc plan NAME --ranking {quote(source['name'])} {flags}")
+    suggest("To find your MODEL", f"evalsvc list configurations --snapshot {quote(source['name'])}")
+    return suggest("Next", f"evalsvc plan NAME --ranking {quote(source['name'])} --config MODEL --budget DOLLARS")
 
 
 @command()
 @options.subject("snapshot", required=False)
-@options.list_option("--methods", "--method", help="Any of random, correlation and information.  [default: all]")
-@options.list_option(
-    "--budget-shares", "--budget-share", of=options.SHARE, help="Budgets as shares of one pass, such as 0.07,15%."
-)
+@options.list_option("--methods", help="Any of random, correlation and information.  [default: all]")
+@options.list_option("--budget-shares", of=options.SHARE, help="Budgets as shares of one pass, such as 0.07,15%.")
 @click.option("--seed", type=int, help="[default: 0]")
 @options.every_row
 @options.waiting

@@ -21,12 +21,9 @@ from runs.formats.upload import Upload
 @options.subject("name", required=False)
 @click.option("--ranking", type=options.TEXT, help="Source: a ranking, by its snapshot's name or its id.")
 @click.option("--search", type=options.TEXT, help="Source: a search, by its id, its snapshot's name or `latest`.")
-@options.list_option("--tasks", "--task", needs_one=True, metavar="A,B=3|all", help="Source: tasks, with repetitions.")
-@click.option("--all", "all_tasks", is_flag=True, help="Source: every task of the snapshot.")
+@options.list_option("--tasks", needs_one=True, metavar="A,B=3|all", help="Source: these tasks, or all of a snapshot.")
 @click.option(
     "--tasks-from",
-    "--from-results",
-    "--from",
     multiple=True,
     type=click.Path(exists=True, path_type=Path),
     help="Source: the tasks and repetitions of a results file or job folder.",
@@ -49,7 +46,7 @@ from runs.formats.upload import Upload
 )
 @click.option("--margin", type=options.SHARE, help="The largest loss that counts as no worse.  [default: 0.05]")
 @click.option("--rounds", type=int, metavar="1|4", help="4 allows a look after each of four runs.  [default: 1]")
-@click.option("--preview", "--dry-run", is_flag=True, help="Store nothing; add the likely ranges and the power.")
+@click.option("--preview", is_flag=True, help="Store nothing; add the likely ranges and the power.")
 @click.option("--effect", type=options.SHARE, help="With --preview: the change to give the power for.  [default: 0.05]")
 @options.reading
 def plan(preview: bool, **flags: Any) -> None:
@@ -59,15 +56,15 @@ def plan(preview: bool, **flags: Any) -> None:
         raise click.UsageError("Give the plan a NAME, or add --preview.")
     if flags["effect"] is not None and not preview:
         raise click.UsageError("--effect goes with --preview. For a frozen plan there is `evalsvc power`.")
-    if {key for key, value in given(flags).items() if value is not False} == {"name"}:
+    if given(flags).keys() == {"name"}:
         raise click.UsageError(f"Give a source of tasks. `evalsvc show plan {quote(name)}` shows a frozen plan.")
     client = connect()
     answer = client.post("plans/preview/" if preview else "plans/", **_request(client, **flags))
     show(answer, show_plan, None if answer["task_count"] <= 2 * MOST_ROWS else MOST_ROWS)
     if not preview:
         title = quote(title_of(answer))
-        suggest("Run it unchanged", f"evalsvc export {title} --as harbor")
-        suggest("Then", f"evalsvc submit PATH --plan {title} --harness NAME --set-baseline")
+        suggest("For your harness", f"evalsvc export {title} --as harbor")
+        suggest("Its first run", f"evalsvc submit PATH --plan {title} --harness NAME --set-baseline")
 
 
 def _request(
@@ -76,7 +73,6 @@ def _request(
     ranking: str | None,
     search: str | None,
     tasks: list[str],
-    all_tasks: bool,
     tasks_from: Sequence[Path],
     selection: BinaryIO | None,
     snapshot: str | None,
@@ -84,8 +80,7 @@ def _request(
     scorer: str | None,
     **fields: Any,
 ) -> Json:
-    sources = {"ranking": ranking, "search": search, "tasks": tasks, "all": all_tasks}
-    sources |= {"tasks-from": tasks_from, "selection": selection}  # type: ignore[dict-item]
+    sources = {"ranking": ranking, "search": search, "tasks": tasks, "tasks-from": tasks_from, "selection": selection}
     if len(named := [f"--{flag}" for flag, value in sources.items() if value]) > 1:
         raise click.UsageError(f"A plan has one source of tasks, not {' and '.join(named)}.")
     if len(tasks) == 1 and Path(tasks[0]).suffix and Path(tasks[0]).is_file():
@@ -94,6 +89,8 @@ def _request(
         raise click.UsageError("--column and --scorer go with --tasks-from.")
     fields["prices_from"] = lookup.prices_from(client, fields["prices_from"])
     if ranking or not named:
+        if not fields["configuration"]:
+            raise click.UsageError("A plan from a ranking needs --configuration. See `evalsvc list configurations`.")
         found = lookup.ranking(client, ranking or snapshot)
         _require_of(client, snapshot, found)
         return fields | {"ranking": found["id"]}
@@ -101,7 +98,7 @@ def _request(
         found = wait_for(client, "searches", lookup.analysis(client, "searches", search))
         _require_of(client, snapshot, found)
         return fields | {"search": found["id"]}
-    everything = all_tasks or tasks == ["all"]
+    everything = tasks == ["all"]
     source = lookup.snapshot(client, snapshot)["id"] if snapshot or everything else None
     fields["snapshot"] = source
     if selection:

@@ -29,7 +29,7 @@ SUFFIXES = (".gz", ".tgz", ".tar", ".zip", ".csv", ".tsv", ".json", ".jsonl", ".
 
 
 @command("import")
-@options.subject("file", "--url")
+@options.subject("file")
 @click.option("--name", type=options.TEXT, help="What to call the snapshot. By default, as the file is called.")
 @click.option("--tasks-file", type=options.TEXT, metavar="FILE|URL", help="DeepSWE's tasks.json, for the titles.")
 @options.columns

@@ -31,7 +31,7 @@ def fetch_export(client: Client, plan_id: str, format: str, **fields: Any) -> tu
 @options.subject("plan")
 @options.exporting
 @click.option(
-    "--output", "--out", "-o", type=click.Path(path_type=Path), help="A file or a folder, in place of standard output."
+    "--output", "-o", type=click.Path(path_type=Path), help="A file or a folder, in place of standard output."
 )
 def export(plan: str, output: Path | None, **fields: Any) -> None:
     """Write a plan for the tool that will run it, for a spreadsheet, or for a script."""
@@ -65,9 +65,7 @@ def power(plan: str, **query: Any) -> None:
 
 @command()
 @options.subject("plan")
-@click.option(
-    "--monthly-budget-usd", "--monthly-budget", "--budget-usd", "--budget", required=True, type=options.DOLLARS
-)
+@click.option("--monthly-budget-usd", "--budget", required=True, type=options.DOLLARS, help="For a month's runs.")
 @in_setting
 def capacity(plan: str, **query: Any) -> None:
     """Say how many comparisons a month's budget buys, beside the number on the full suite."""

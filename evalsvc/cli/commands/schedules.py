@@ -21,9 +21,9 @@ from evalsvc.refusal import Refusal, listing
 @click.option("--harness", type=options.TEXT, help="Where the plan is to be measured again.")
 @options.configuration("By default, the plan's.")
 @click.option("--day-of-month", "--day", type=int, help="A shorter month uses its last day.  [default: 1]")
-@click.option("--time", metavar="HH:MM", help="[default: 00:00]")
+@click.option("--time", metavar="HH:MM", help="When it falls due.  [default: 00:00]")
 @click.option("--timezone", help="An IANA name, such as Europe/Berlin.  [default: UTC]")
-@click.option("--active/--no-active", "--resume/--pause", default=None)
+@click.option("--active/--pause", default=None, help="Turn the schedule on again, or off.")
 @click.option("--id", type=options.TEXT, help="The schedule to change, even to another plan or harness.")
 def schedule(plan: str | None, id: str | None, **fields: Any) -> None:
     """Have a plan's baseline measured again each month.
@@ -81,7 +81,6 @@ def _schedule_of(client: Client, plan: Json, harness: str | None, configuration:
 @options.counting
 @click.option(
     "--interval",
-    "--poll",
     type=click.FloatRange(0.1, 86_400),
     default=60,
     show_default=True,
@@ -89,7 +88,9 @@ def _schedule_of(client: Client, plan: Json, harness: str | None, configuration:
     help="Between looks for work.",
 )
 @click.option("--timeout", type=click.IntRange(1), metavar="SECONDS", help="Stop a command that takes longer.")
-@click.option("--max-attempts", type=click.IntRange(1), default=3, show_default=True, help="For one re-baseline.")
+@click.option(
+    "--max-attempts", type=click.IntRange(1), default=3, show_default=True, metavar="N", help="For one re-baseline."
+)
 @click.option(
     "--retry-after",
     type=click.IntRange(0, 10**7),
@@ -125,7 +126,7 @@ def runner(
 
     \b
     The command gets no token. It gets these, as placeholders and as variables:
-      {plan}           EVALSVC_PLAN_FILE      the plan's export, in the format of --as
+      {plan}           EVALSVC_PLAN_FILE      the plan, exported --as you say
       {output}         EVALSVC_OUTPUT_DIR     an empty folder for the results
       {plan_name}      EVALSVC_PLAN_NAME      such as nightly@3
       {harness}        EVALSVC_HARNESS

@@ -38,7 +38,7 @@ def _metadata(ctx: click.Context, param: click.Parameter, values: Sequence[str])
 @click.option("--into", type=options.TEXT, metavar="RUN", help="Fill this run, instead of making one.")
 @options.reading
 @options.counting
-@click.option("--set-baseline", "--as-baseline", is_flag=True, help="Make the run the baseline, if the gate passes.")
+@click.option("--set-baseline", is_flag=True, help="Make the run the baseline, if the gate passes.")
 @reason_option
 @click.option("--compare", is_flag=True, help="Go on to the verdict. Each of the next four flags implies it.")
 @judging
@@ -51,7 +51,6 @@ def submit(
     scorer: str | None,
     set_baseline: bool,
     reason: str | None,
-    remeasured: bool,
     compare: bool,
     baseline: Sequence[str],
     accept: list[str],
@@ -67,7 +66,6 @@ def submit(
     """
     gate = Gate(fail_on, as_markdown, every_row)
     compare = bool(compare or baseline or accept or fail_on or as_markdown)
-    reason = "remeasured" if remeasured else reason
     if reason and not set_baseline:
         raise click.UsageError("--reason goes with --set-baseline.")
     if not fields["into"] and not (fields["plan"] and fields["harness"]):
@@ -96,12 +94,13 @@ def submit(
     elif incomplete:
         gate.explain(f"The run {run['id']} is stored, but incomplete.", notices)
     if incomplete and (set_baseline or not comparison):
-        terminal.suggest("The run is stored but incomplete. To fill it", f"evalsvc submit PATH --into {run['id']}")
+        terminal.suggest("Stored, but incomplete. To fill it", f"evalsvc submit PATH --into {short(run['id'])}")
         finish(Exit.INCOMPLETE)
     if set_baseline:
         _make_baseline(client, run, reason, names, is_answer=not (comparison and (as_markdown or wants_json())))
     elif not comparison:
-        suggest("Next", f"evalsvc compare {short(run['id'])}, or evalsvc baseline {short(run['id'])}")
+        suggest("To judge it", f"evalsvc compare {short(run['id'])}")
+        suggest("To make it the baseline", f"evalsvc baseline {short(run['id'])}")
 
 
 def _store(
@@ -128,7 +127,8 @@ def _announce(run: Json, names: lookup.Names, *, is_answer: bool) -> None:
     if is_answer:
         show(run, show_run, names)
     else:
-        terminal.note(*run_line(run), terminal.Styled(f"  {run['id']}", "dim"))
+        terminal.note(*run_line(run))
+        terminal.note(terminal.Styled("  Id  ", "dim"), run["id"])
         terminal.warn(run["warnings"])
 
 
@@ -137,4 +137,4 @@ def _make_baseline(client: Client, run: Json, reason: str | None, names: lookup.
     if is_answer:
         show(baseline, show_baseline, names)
     else:
-        terminal.note(f"The run is now the baseline, {baseline['id']}.")
+        terminal.note(f"The run is the new baseline, {baseline['id']}.")

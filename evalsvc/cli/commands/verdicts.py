@@ -10,13 +10,10 @@ from evalsvc.cli.views.lists import show_list
 from evalsvc.cli.views.verdicts import show_baseline, show_run
 from evalsvc.refusal import Refusal
 
-reason_option = options.together(
-    click.option(
-        "--reason",
-        type=click.Choice(["adopted", "remeasured"]),
-        help="remeasured: nothing was changed on purpose, so report the drift.  [default: adopted]",
-    ),
-    click.option("--remeasured", is_flag=True, hidden=True),
+reason_option = click.option(
+    "--reason",
+    type=click.Choice(["adopted", "remeasured"]),
+    help="remeasured: nothing was changed on purpose, so report the drift.  [default: adopted]",
 )
 
 
@@ -26,17 +23,15 @@ def scope_of(client: Client, plan: str | None, harness: str | None) -> Json:
 
 @command()
 @click.argument("runs", nargs=-1, type=options.TEXT, metavar="RUN...")
-@click.option("--runs", "--run", "more_runs", multiple=True, type=options.TEXT, hidden=True)
+@click.option("--runs", "more_runs", multiple=True, type=options.TEXT, hidden=True)
 @reason_option
 @options.run_scope
-def baseline(
-    runs: tuple[str, ...], more_runs: tuple[str, ...], reason: str | None, remeasured: bool, **where: Any
-) -> None:
+def baseline(runs: tuple[str, ...], more_runs: tuple[str, ...], reason: str | None, **where: Any) -> None:
     """Make one or more complete runs, given by id or label, the current baseline.
 
     With --plan and no run, show that plan's current baselines.
     """
-    runs, reason = runs + more_runs, "remeasured" if remeasured else reason
+    runs += more_runs
     if not runs and (reason or not where["plan"]):
         raise click.UsageError("Give the RUN that is to be the baseline.")
     client = connect()
@@ -49,7 +44,9 @@ def baseline(
 
 @command()
 @click.argument("runs", nargs=-1, type=options.TEXT, metavar="RUN...")
-@click.option("--candidate", multiple=True, type=options.TEXT, metavar="RUN", help="The same as RUN.")
+@click.option(
+    "--candidate", multiple=True, type=options.TEXT, metavar="RUN", help="A run of the candidate. Repeat to pool."
+)
 @judging
 @options.run_scope
 def compare(
@@ -63,11 +60,17 @@ def compare(
 ) -> None:
     """Judge a candidate against the baseline.
 
-    Every RUN, an id or a label, is of the candidate, and several are pooled. The other side is --baseline.
+    RUN is the candidate: an id or a label, or several with commas, which are pooled. The other side is the current
+    baseline, or --baseline.
     """
     gate = Gate(**gating)
     if not runs + candidate:
         raise click.UsageError("Give the candidate's RUN.")
+    if len(runs) > 1 and not baseline:  # most would mean one against the other, and get both against a third
+        raise click.UsageError(
+            "Two runs could be two sides or one. "
+            "Write `compare NEW --baseline OLD` to set them against each other, or `compare A,B` to pool them."
+        )
     client = connect()
     try:
         scope = scope_of(client, plan, harness)

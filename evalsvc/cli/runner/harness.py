@@ -14,9 +14,7 @@ from evalsvc.refusal import Refusal, near_spellings
 
 PLACEHOLDERS = {
     "plan": "EVALSVC_PLAN_FILE",
-    "export": "EVALSVC_PLAN_FILE",
     "output": "EVALSVC_OUTPUT_DIR",
-    "out": "EVALSVC_OUTPUT_DIR",
     "plan_name": "EVALSVC_PLAN_NAME",
     "harness": "EVALSVC_HARNESS",
     "configuration": "EVALSVC_CONFIGURATION",

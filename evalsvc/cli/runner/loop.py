@@ -23,6 +23,7 @@ from evalsvc.refusal import Refusal
 
 OUTPUT = "output"
 TAKEN = ("already_claimed", "rebaseline_closed")
+NOT_ABOUT_THE_RESULTS = (401, 403, 429)
 
 
 @dataclass(kw_only=True)
@@ -92,12 +93,12 @@ class Runner:
             folder = self._measure(rebaseline, claim, names)
         try:
             outcome = self._deliver(rebaseline, claim, folder, names)
-        except Refusal:
-            (folder / UNSENT).unlink()
-            terminal.note(f"What the command wrote is kept in {folder / OUTPUT}")
-            raise
-        except Unreachable:
-            terminal.note("The results are kept, and will be sent without running the command again.")
+        except (Refusal, Unreachable) as error:
+            if isinstance(error, Refusal) and error.status not in NOT_ABOUT_THE_RESULTS:
+                (folder / UNSENT).unlink()
+                terminal.note(f"What the command wrote is kept in {folder / OUTPUT}")
+            else:
+                terminal.note("The results are kept, and will be sent without running the command again.")
             raise
         (folder / UNSENT).unlink()
         return outcome

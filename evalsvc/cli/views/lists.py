@@ -87,7 +87,7 @@ def _comparison(each: Json, names: Names) -> Columns:
 
 def _schedule(each: Json, names: Names) -> Columns:
     due = moment(each["next_due_at"]) if each["active"] else marked("paused")
-    return _setting(each, names) | {"Each month": timing_of(each), ">Next": due}
+    return _setting(each, names) | {"Each month": timing_of(each), "Next": due}
 
 
 def _rebaseline(each: Json, names: Names) -> Columns:
@@ -119,7 +119,7 @@ ROWS: dict[str, Callable[[Json, Names], Columns]] = {
 
 
 def _stamp(each: Json) -> Columns:
-    return {">Id": short(each["id"]), ">Made": moment(each["created_at"])} if "id" in each else {}
+    return {"Id": short(each["id"]), "Made": moment(each["created_at"])} if "id" in each else {}
 
 
 def show_objects(objects: Sequence[Json], kind: str, names: Names) -> None:

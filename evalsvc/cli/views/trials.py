@@ -24,7 +24,7 @@ def show_snapshot(snapshot: Json) -> None:
     terminal.facts(
         {
             "Left out": excluded,
-            "Complete cell": amount(snapshot["min_runs"], "run"),
+            "Repeats": f"{amount(snapshot['min_runs'], 'run')} of a task make a configuration's cell complete",
             "Source": snapshot["source_url"] or snapshot["file_name"],
             "SHA-256": snapshot["sha256"],
             "Id": snapshot["id"],

@@ -40,8 +40,9 @@ def setting_of(answer: Json, names: Names) -> str:
 
 
 def run_line(run: Json) -> list[terminal.Cell]:
-    cost = "no cost" if run["cost_usd"] is None else ("over " if run["unpriced_count"] else "") + money(run["cost_usd"])
-    figures = f", {amount(run['result_count'], 'result')}, score {share(run['score'])}, {cost}"
+    score = "no score" if run["score"] is None else f"score {share(run['score'])}"
+    cost = ("over " if run["unpriced_count"] else "") + money(run["cost_usd"]) if run["cost_usd"] else "cost unknown"
+    figures = f", {amount(run['result_count'], 'result')}, {score}, {cost}"
     return [Styled(f"Run {run['label'] or short(run['id'])}", "bold"), ": ", marked(run["status"]), figures]
 
 

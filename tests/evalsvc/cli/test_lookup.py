@@ -42,6 +42,16 @@ def test_an_arm_is_labels_ids_or_a_baseline(cli, api):
         assert (comparison["baseline"], comparison["candidate"]) == ([a["id"], b["id"]], [c["id"], d["id"]])
 
 
+def test_two_bare_runs_are_not_guessed_to_be_one_side(cli):
+    assert "--baseline OLD" in cli("compare", "before", "after", exits=2).stderr
+    assert not cli.requests
+
+
+def test_a_margin_of_1_is_not_taken_for_a_hundred_points(cli):
+    assert "write 1%" in cli("plan", "p", "--tasks", "a,b", "--margin", 1, exits=2).stderr
+    assert not cli.requests
+
+
 def test_a_snapshot_is_the_newest_of_its_name_that_did_not_fail(cli, api):
     api.snapshot()
     newer = api.snapshot(benchmark_csv() + b"\n")
@@ -67,14 +77,14 @@ def test_a_preview_stores_nothing(cli, api, ranking):
 
 
 def test_a_plan_from_a_list_from_all_tasks_or_from_a_search(cli, snapshot):
-    listed = cli.json("plan", "p", "--tasks", 'a,b=3\n"c,d"', "--task", "e", "--repetitions", 2, "--margin", "2%")
+    listed = cli.json("plan", "p", "--tasks", 'a,b=3\n"c,d"', "--tasks", "e", "--repetitions", 2, "--margin", "2%")
     assert (repetitions(listed), listed["margin"]) == ({"a": 2, "b": 3, "c,d": 2, "e": 2}, 0.02)
-    assert cli.json("plan", "p", "--all")["task_count"] == cli.json("plan", "p", "--tasks", "all")["task_count"] == 24
+    assert cli.json("plan", "p", "--tasks", "all")["task_count"] == 24
     pair = ["--reference", CONFIGURATION, "--contrast", CONTRAST]
     search = cli.json("search", "trials", *pair, "--budget-usd", 6, "--chance-checks", 0)
     for name in (search["id"], "latest", "trials"):
         assert repetitions(cli.json("plan", "p", "--search", name)) == repetitions(search)
-    assert "one source" in cli("plan", "p", "--all", "--search", "latest", exits=2).stderr
+    assert "one source" in cli("plan", "p", "--tasks", "all", "--search", "latest", exits=2).stderr
 
 
 def test_a_plan_from_a_job_takes_that_job(cli, tmp_path):

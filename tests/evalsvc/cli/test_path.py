@@ -49,7 +49,7 @@ def test_every_command_prints_for_people_and_the_api_object_for_scripts(cli, api
     plan = f"plans/{ranked_plan['id']}"
     commands = [
         (["search", *pair, "--budget", "$9", "--chance-checks", 2], "searches/{id}/", "Detectability"),
-        (["backtest", "--budget-shares", "30%", "--method", "correlation"], "backtests/{id}/", "30%"),
+        (["backtest", "--budget-shares", "30%", "--methods", "correlation"], "backtests/{id}/", "30%"),
         (["power", "ranked"], f"{plan}/power/", "Power of ranked@1"),
         (["capacity", "ranked", "--monthly-budget-usd", 100], f"{plan}/capacity/?monthly_budget_usd=100", " 11\n"),
         (["history", "--plan", "ranked@1"], f"{plan}/history/", "first was submitted"),
@@ -97,7 +97,7 @@ def test_a_job_can_be_left_and_cancelled(cli, snapshot, monkeypatch):
     job = cli.json("rank", "--no-wait")
     assert job["status"] == "queued"
     assert "is cancelled" in cli("cancel", job["id"]).stdout
-    assert "cancelled" in cli("plan", "p", "--ranking", job["id"], exits=3).stderr
+    assert "cancelled" in cli("plan", "p", "--ranking", job["id"], "--config", CONFIGURATION, exits=3).stderr
 
 
 def test_a_schedule_is_changed_and_not_doubled(cli, api):
@@ -109,5 +109,5 @@ def test_a_schedule_is_changed_and_not_doubled(cli, api):
     [schedule] = cli.json("schedule")["results"]
     assert (schedule["timezone"], schedule["time"][:5], schedule["active"]) == ("Europe/Berlin", "06:30", False)
     cli("schedule", "picked", "--harness", "other")
-    assert "several schedules" in cli("schedule", "picked", "--resume", exits=3).stderr
-    assert cli.json("schedule", "--id", schedule["id"][-8:], "--resume")["active"]
+    assert "several schedules" in cli("schedule", "picked", "--active", exits=3).stderr
+    assert cli.json("schedule", "--id", schedule["id"][-8:], "--active")["active"]

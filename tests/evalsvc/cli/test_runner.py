@@ -96,9 +96,13 @@ def test_partial_or_unreadable_output_is_no_baseline(cli, api, due, line, code):
     assert (due()["state"], len(api.list("baselines/")), calls()) == ("due", 1, 1)
 
 
-def test_results_that_did_not_get_through_are_sent_again_and_not_made_again(cli, api, due):
-    cli.network = lambda request: httpx.Response(503) if "/baselines/" in request.url.path else cli.service(request)
-    once(cli, f"{COUNT}{HARNESS} 0.8", env={"EVALSVC_RETRY_SECONDS": "0"}, exits=4)
+@pytest.mark.parametrize(
+    ("failure", "code"),
+    [(httpx.Response(503), 4), (httpx.Response(401, json={"code": "unauthenticated", "detail": "Revoked."}), 3)],
+)
+def test_results_that_did_not_get_through_are_sent_again_and_not_made_again(cli, api, due, failure, code):
+    cli.network = lambda request: failure if "/baselines/" in request.url.path else cli.service(request)
+    once(cli, f"{COUNT}{HARNESS} 0.8", env={"EVALSVC_RETRY_SECONDS": "0"}, exits=code)
     cli.network = cli.service
 
     once(cli, f"{COUNT}{HARNESS} 0.8")
