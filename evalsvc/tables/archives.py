@@ -282,7 +282,7 @@ def _zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: str) -> 
 
 
 class _ZstdMember:
-    """zipfile bounds the output of deflate so this takes the compressed bytes and expands them in pieces."""
+    """zipfile bounds the output of deflate alone, so this takes the compressed bytes and expands them in pieces."""
 
     def __init__(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> None:
         stored = copy(entry)

@@ -11,11 +11,16 @@ from evalsvc.tables.values import BadValue
 
 UNSCORED = "unscored"
 
-_BLANKS = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none"})
+_BLANKS = frozenset({"", "-", "–", "—", "n/a", "na", "#n/a", "<na>", "\\n", "null", "none"})
 _VERDICTS = {
-    **dict.fromkeys(("true", "pass", "passed", "yes", "wahr", "vrai", "verdadero"), True),
-    **dict.fromkeys(("false", "fail", "failed", "no", "falsch", "faux", "falso"), False),
+    **dict.fromkeys(("pass", "passed", "yes", "y", "✓", "✅"), True),
+    **dict.fromkeys(("fail", "failed", "no", "n", "✗", "❌"), False),
+    # A spreadsheet saves TRUE and FALSE in its own language.
+    **dict.fromkeys(("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
+    **dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), False),
 }
+# The minus sign, then the no-break space and the dash of Windows code pages, which spreadsheets put into numbers.
+_TYPOGRAPHY = str.maketrans("−\udca0\udc96", "- -")
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", re.ASCII)
 _ORDINARY = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,20}(?:\.\d{1,20})?", re.ASCII).fullmatch  # in any notation
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", re.ASCII)
@@ -36,6 +41,12 @@ def text(cell: object, field: str) -> object:
 
 def optional_text(cell: object, field: str) -> object:
     return None if isinstance(cell, str) and cell.strip().lower() in _BLANKS else text(cell, field)
+
+
+def flag(cell: object) -> bool | None:
+    """None for a cell that says neither yes nor no."""
+    word = _folded(str(cell))
+    return {"1": True, "1.0": True, "0": False, "0.0": False}.get(word, _VERDICTS.get(word))
 
 
 @dataclass(frozen=True)
@@ -101,8 +112,8 @@ class Notation:
 
 def _folded(cell: str) -> str:
     cell = cell.strip()[: _LONGEST_NUMBER + 1]
-    if not cell.isascii():  # no-break spaces, full-width digits, the minus sign
-        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if not cell.isascii():  # no-break spaces, full-width digits
+        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY).strip()
     return cell.lower()
 
 

@@ -34,7 +34,7 @@ VERDICT = "verdict"  # a `passed` column that has no `total` beside it
 SCORE_FIELDS = ("passed", "score", "reward", VERDICT, "resolved")
 
 _LIKE_A_HEADER = re.compile(r'[^"{}:=\\]{0,40}')
-_DECORATION = re.compile(r"[\s_\-()\[\]$\ufeff]")
+_DECORATION = re.compile(r"[\s_\-()\[\]$:*\ufeff\u200b\udca0]")
 
 
 def _key(header: str) -> str:
@@ -64,6 +64,7 @@ class Layout:
             "count": notation.count,
             "cost": notation.cost,
         }
+        self.percentages = [column for column in self.columns if column.kind == "percentage"]
         self._parsers = [(column.field, column.index, column.header, parsers[column.kind]) for column in self.columns]
 
     def parse(self, row: Sequence[object]) -> dict[str, Any]:
@@ -111,10 +112,11 @@ class Schema:
 
     def layout(self, headers: Sequence[str], notation: Notation | None = None) -> Layout:
         columns = [column for index, header in enumerate(headers) for column in self._columns(index, header)]
-        passed = [column for column in columns if column.field == "passed"]
         totals = {_key(column.header) for column in columns if column.field == "total"}
+        # `f2p_total` goes with a plain `passed` only if no other `f2p` column tells how many tests passed.
+        has_f2p = any(column.field != "total" and _key(column.header).startswith("f2p") for column in columns)
+        unpaired = not totals or (has_f2p and "total" not in totals and "passed" not in self.chosen)
         for at, column in enumerate(columns):
-            unpaired = not totals or (len(passed) > 1 and "total" not in totals)
             if column.field == "passed" and unpaired and _key(column.header) != "f2ppassed":
                 columns[at] = Column(VERDICT, column.header, column.index, "score")
         return Layout(headers, columns, notation or Notation())
@@ -123,6 +125,8 @@ class Schema:
         key = _key(header)
         for field in self._meanings.get(key) or self._meanings.get(key.replace("%", ""), []):
             kind = self._fields[field].kind
+            if "$" in header and kind == "count":  # `Total ($)`
+                continue
             if "%" not in key:
                 yield Column(field, header.strip(), index, kind)
             elif kind == "score":
@@ -131,17 +135,16 @@ class Schema:
     def fits(self, layout: Layout) -> bool:
         return all(layout.fields.intersection(group) for group in self._needs)
 
-    def misfit(self, member: str, layout: Layout) -> Refusal:
-        """Why a header will not do."""
+    def misfit(self, member: str, layout: Layout, advice: str) -> Refusal:
+        """Why a header will not do. `advice` is for a file in which nothing at all is recognised."""
         field = next(group[0] for group in self._needs if layout.fields.isdisjoint(group))
         if layout.fields and (unmet := self.unmet_choice(member, layout.fields, layout.headers)):
             return unmet
         names = "`score`, or `passed` and `total`" if field == "score" else f"`{field}`"
         found = _list_headers(layout.headers)
         if not layout.fields:
-            problem = "this is no known format, nor a table with a `task` column. Send JSON with nothing above it"
-            way_out = "or a table as CSV, naming other headers with `columns` (--column task=HEADER)"
-            return unreadable("unknown_format", member, f"{problem}, {way_out}")
+            problem = f"this is no known format, nor a table with a `task` column. {advice}"
+            return unreadable("unknown_format", member, problem)
         problem = f"no column is headed {names}.{found} Name yours with `columns` (--column {field}=HEADER)"
         return unreadable("missing_column", member, problem, field=field)
 

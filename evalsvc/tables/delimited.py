@@ -18,7 +18,7 @@ SAMPLE_LINES, SAMPLE_SIZE = 1000, 1 << 18
 MOST_EMPTY_ROWS = 1 << 21  # twice a spreadsheet's height
 
 _RULE = re.compile(r"[\s:=\-\x1a]*|```\w*")  # blank, or drawn by a terminal or Markdown
-_SUMMARY = re.compile(r"(?:grand )?(?:totals?|sum|average|mean):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(?:grand )?(?:total[es]?|sum|summe|gesamt|overall|average|avg|mean|median):?", re.IGNORECASE)
 
 csv.field_size_limit(2**31 - 1)  # rows are bounded here, and a cell may well hold a whole log
 

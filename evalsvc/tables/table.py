@@ -4,18 +4,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, groupby
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from evalsvc.tables.archives import Member
+from evalsvc.tables.cells import Notation
 from evalsvc.tables.columns import Layout, Schema
 from evalsvc.tables.delimited import Delimited
-from evalsvc.tables.records import Record, records
+from evalsvc.tables.records import ROW_LISTS, Record, records
 from evalsvc.tables.text import Text, open_text, place, unreadable
-from evalsvc.tables.values import BadValue
+from evalsvc.tables.values import BadValue, printable
 
 LOOK_AHEAD = 100  # JSON rows; the first may lack a key that later ones have
+
+_NAME_HEADERS = "naming other headers with `columns` (--column task=HEADER)"
+_FOR_TEXT = f"Send JSON with nothing above it, or a table as CSV, {_NAME_HEADERS}"
+_FOR_JSON = f"Send a list of objects, alone or under one of the keys {', '.join(ROW_LISTS)}, {_NAME_HEADERS}"
+_FOR_BINARY = "It is not UTF-8 text. Save a table as CSV UTF-8, and pack a folder as zip or tar.gz"
 
 
 @dataclass(slots=True)
@@ -66,12 +72,11 @@ class Content(Generic[F]):
     def _delimited(self, text: Text) -> Iterator[Row]:
         table = Delimited(text, self._schema, self._limits)
         if not self._schema.fits(table.layout):
-            self.misfit = self._schema.misfit(text.name, table.layout)
+            self.misfit = self._schema.misfit(text.name, table.layout, _FOR_BINARY if text.is_binary else _FOR_TEXT)
             return
         if unmet := self._schema.unmet_choice(text.name, table.layout.fields, table.layout.headers):
             raise unmet
-        for self._row, cells in table.rows():
-            yield Row(self._row, table.layout, cells)
+        yield from self._watched(Row(number, table.layout, cells) for number, cells in table.rows())
         self.summary_rows = table.summary_rows
         if self._row is None:
             raise unreadable("empty_file", text.name, "the table has a header and no rows. Send the whole file")
@@ -86,9 +91,11 @@ class Content(Generic[F]):
                     self._row = record.row
                     yield format, record
                 continue
-            if not found and (top := self._top_of_table(everything)):
+            if (under or not found) and (top := self._top_of_table(everything)):
+                if found:
+                    raise unreadable("ambiguous_file", text.name, f"`{under}` is a second list of rows. Keep one list")
                 found = True
-                yield from self._json_rows(text.name, chain(top, everything))
+                yield from self._watched(self._json_rows(text.name, chain(top, everything)))
             elif under is None:
                 break
             else:
@@ -97,7 +104,24 @@ class Content(Generic[F]):
         if not found and not self._nearest.headers:
             self.misfit = unreadable("empty_file", text.name, "the JSON has no rows. Send a list of objects")
         elif not found:
-            self.misfit = self._schema.misfit(text.name, self._nearest)
+            self.misfit = self._schema.misfit(text.name, self._nearest, _FOR_JSON)
+
+    def _watched(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """People also write `%` above fractions, so a column of percentages must show that it is one."""
+        highest: dict[str, float] = {}
+        for row in rows:
+            self._row = row.number
+            yield row
+            for column in row.layout.percentages:
+                cell = row.cells[column.index]
+                value = Notation().score(cell, column.header)
+                if type(value) in (int, float) and "%" not in str(cell):
+                    highest[column.header] = max(highest.get(column.header, 0), cast(float, value))
+        for header, most in highest.items():
+            if 0 < most <= 1:
+                problem = f"no value under `{printable(header)}` is above 1, so 1 may mean 1% or 100%"
+                way_out = "Take the % out of the header, or write it after each value"
+                raise unreadable("ambiguous_file", self._member.name, f"{problem}. {way_out}")
 
     def _top_of_table(self, group: Iterator[Record]) -> list[Record]:
         top = []
@@ -118,7 +142,6 @@ class Content(Generic[F]):
         for record in group:
             layout = self._layout(record)
             seen |= layout.fields
-            self._row = record.row
             yield Row(record.row, layout, tuple(record.fields.values()))
         if unmet := self._schema.unmet_choice(name, seen):
             raise unmet

@@ -19,6 +19,7 @@ class Text:
     name: str
     chunks: Iterator[str]
     is_json: bool
+    is_binary: bool = False
 
 
 def open_text(member: Member) -> Text | None:
@@ -27,7 +28,7 @@ def open_text(member: Member) -> Text | None:
     first = next((chunk for chunk in chunks if not chunk.isspace()), None)
     if first is None:
         return None
-    return Text(member.name, chain([first], chunks), is_json=bool(_JSON_START.match(first)))
+    return Text(member.name, chain([first], chunks), is_json=bool(_JSON_START.match(first)), is_binary="\0" in first)
 
 
 def _decoded(member: Member) -> Iterator[str]:

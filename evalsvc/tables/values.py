@@ -11,6 +11,7 @@ from evalsvc.refusal import Refusal
 LARGEST_COUNT = 2**31 - 1  # fits an integer column
 SMALLEST_COST, LARGEST_COST = 1e-12, 1e9  # sums and ratios of costs stay finite
 ROUNDING = 1e-9
+NOT_UNICODE = "is not valid Unicode. Save the file as UTF-8 (in Excel, as CSV UTF-8)"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -46,7 +47,7 @@ def name(value: object, field: str, limits: Limits) -> str | None:
         raise BadValue(field, f"is longer than {limits.name_length} characters ({setting_name('name_length')})")
     if not text.isprintable():
         if _SURROGATE.search(text):
-            raise BadValue(field, "is not valid Unicode. Save the file as UTF-8 (in Excel, as CSV UTF-8)")
+            raise BadValue(field, NOT_UNICODE)
         if _CONTROL.search(text):
             raise BadValue(field, "holds a line break or another control character. Remove it")
     return tidy(text) or None

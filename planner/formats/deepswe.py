@@ -1,18 +1,37 @@
-"""The rows of DeepSWE's `trials.json`."""
+"""The rows of DeepSWE's `trials.json`, or of a table that was made from it."""
 
 from typing import Any
 
 from evalsvc.limits import Limits
-from evalsvc.tables import values
+from evalsvc.tables import cells, values
 from evalsvc.tables.columns import fraction_of
 from evalsvc.tables.records import Record
+from evalsvc.tables.table import Row
 from evalsvc.tables.values import BadValue
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.method.trials import configuration_name
 
+FILTERS = ("source", "eval_scope", "included_in_score", "errored")
+_KEYS = {
+    "task": "task_name",
+    "trial": "trial_name",
+    "effort": "reasoning_effort",
+    "passed": "f2p_passed",
+    "total": "f2p_total",
+}
+
 
 def recognises(record: Record) -> bool:
     return record.fields.keys() >= {"source", "eval_scope", "task_name"}
+
+
+def from_table(row: Row) -> Record:
+    """For a row that has all of `FILTERS`: read as a plain table, the rows that they rule out would count."""
+    fields = {_KEYS.get(field, field): value for field, value in row.fields().items()}
+    for field in fields.keys() & {"included_in_score", "errored"}:
+        if (flag := cells.flag(fields[field])) is not None:
+            fields[field] = flag
+    return Record("", fields, row.number)
 
 
 def gather(record: Record, gathering: Gathering, limits: Limits) -> None:

@@ -1,6 +1,7 @@
 """Trials as they arrive, in flat arrays of about 50 bytes a trial, and their grouping into a snapshot."""
 
 import math
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Callable
@@ -28,7 +29,7 @@ class Gathering:
         self._excluded: Counter[str] = Counter()
         self._tasks: dict[str, int] = {}
         self._configurations: dict[str, int] = {}
-        self._spellings: dict[str, str] = {}
+        self._spellings: dict[tuple[str, ...], str] = {}
         self._reasons = {KEPT: 0}
         self._stated: dict[str, float] = {}
         self._task, self._configuration, self._row = array("i"), array("i"), array("i")
@@ -54,11 +55,11 @@ class Gathering:
         """
         self._count_row()
         if task not in self._tasks:
+            self._check_spelling("task", task)
             self._tasks[task] = len(self._tasks)
             self._limits.check("snapshot_tasks", len(self._tasks), "tasks in a snapshot")
         if configuration not in self._configurations:
-            if (other := self._spellings.setdefault(configuration.casefold(), configuration)) != configuration:
-                raise BadValue("model", f"gives {configuration}, and an earlier row {other}. Spell them alike")
+            self._check_spelling("model", configuration)
             self._configurations[configuration] = len(self._configurations)
             self._limits.check("snapshot_configurations", len(self._configurations), "configurations in a snapshot")
         self._task.append(self._tasks[task])
@@ -81,6 +82,15 @@ class Gathering:
         if abs(earlier - full_score) > 1e-9:
             problem = f"is {full_score}, but {earlier} in an earlier row of {configuration}"
             raise BadValue("full_score", f"{problem}. It must be the same on each row of a configuration")
+
+    def _check_spelling(self, field: str, name: str) -> None:
+        folded = tuple(part.rstrip(".") for part in unicodedata.normalize("NFKC", name).casefold().split("::"))
+        if (other := self._spellings.setdefault((field, *folded), name)) != name:
+            raise BadValue(field, f"gives {name}, and an earlier row {other}. Spell them alike")
+
+    def _refusal(self, at: np.intp, field: str, problem: str) -> Refusal:
+        row = self._row[at]
+        return BadValue(field, problem).refusal("invalid_trial", place(self._member, row), member=self._member, row=row)
 
     def _count_row(self) -> None:
         self._rows += 1
@@ -129,11 +139,9 @@ class Gathering:
             differs |= column[earlier] != column[later]
         if differs.any():
             first = np.argmin(np.where(differs, later, len(order)))
-            row, other = self._row[later[first]], self._row[earlier[first]]
+            other = self._row[earlier[first]]
             problem = f"is that of row {other}, with other values. Keep one of the rows, or give each its own `trial`"
-            raise BadValue("trial", problem).refusal(
-                "invalid_trial", place(self._member, row), member=self._member, row=row
-            )
+            raise self._refusal(later[first], "trial", problem)
         return np.setdiff1d(order, later, assume_unique=True), len(later)
 
     def _full_score(self, configuration: str, rows: NDArray[np.intp]) -> float:
@@ -143,6 +151,9 @@ class Gathering:
         if preference.min() == NO_OUTCOME[0]:
             detail = f"{self._member}: no row of {configuration} has a `score_value`, so it has no full score."
             raise Refusal.impossible("invalid_trial", detail, member=self._member, field="score_value")
+        if len(lacking := rows[(preference > preference.min()) & (preference != NO_OUTCOME[0])]):
+            problem = f"would leave out this row of {configuration}, which lacks the `score_value`, `resolved` or"
+            raise self._refusal(lacking.min(), "full_score", f"{problem} `reward` that others have. Fill it in")
         outcomes: Floats = np.asarray(self._outcome)[rows[preference == preference.min()]]
         return math.fsum(outcomes) / len(outcomes)  # exact, so the order of rows leaves no trace
 

@@ -51,14 +51,14 @@ def read_trials(
                 if found:
                     problem = f"{found[0]} holds trials too. Import each by itself, or join them into one table"
                     raise unreadable("ambiguous_file", member.name, problem)
-                if isinstance(item, Row):
+                if isinstance(item, Row) and not item.layout.fields.issuperset(deepswe.FILTERS):
                     format = "table"
                     table.gather(item, gathering, limits)
                 elif columns:
                     raise unreadable("invalid_columns", member.name, "DeepSWE's fields are fixed. Leave out `columns`")
                 else:
                     format = "deepswe"
-                    deepswe.gather(item[1], gathering, limits)
+                    deepswe.gather(deepswe.from_table(item) if isinstance(item, Row) else item[1], gathering, limits)
         except BadValue as bad:
             raise content.refusal(bad, "invalid_trial") from None
         for _ in range(content.summary_rows):

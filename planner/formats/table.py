@@ -10,6 +10,7 @@ from evalsvc.tables.cells import UNSCORED
 from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Schema, fraction_of, score_of
 from evalsvc.tables.table import Row
 from evalsvc.tables.values import BadValue
+from planner.formats import deepswe
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.method.trials import configuration_name, split_configuration
 
@@ -20,6 +21,7 @@ FIELDS = {
     "configuration": Field("text"),
     "full_score": Field("score"),
     "score_value": Field("score"),
+    **dict.fromkeys(deepswe.FILTERS, Field("text")),
 }
 OUTCOMES = ("score_value", "resolved", "reward")
 
@@ -53,7 +55,7 @@ def _configuration(fields: dict[str, Any], limits: Limits) -> str:
     if whole := values.name(fields.get("configuration"), "configuration", limits):
         if "::" in whole:
             named = _named(*split_configuration(whole))
-            if model and named != _named(model, effort or split_configuration(whole)[1]):
+            if named != _named(model or split_configuration(whole)[0], effort or split_configuration(whole)[1]):
                 raise BadValue("configuration", "disagrees with `model` and `effort`. Keep one or the other")
             return named
         model = whole  # two configurations of one model are not pooled

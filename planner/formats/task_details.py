@@ -22,6 +22,7 @@ DETAILS = {
 LONGEST_DESCRIPTION = 2_000
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_UNDECODED_BYTE = re.compile(r"[\udc80-\udcff]")
 
 
 def read_task_details(file: BinaryIO, name: str, *, limits: Limits) -> dict[str, dict[str, str]]:
@@ -51,6 +52,8 @@ def read_task_details(file: BinaryIO, name: str, *, limits: Limits) -> dict[str,
 def _detail(value: object, field: str, limits: Limits) -> str:
     if not isinstance(value, str):
         raise BadValue(field, "must be text")
+    if _UNDECODED_BYTE.search(value):
+        raise BadValue(field, values.NOT_UNICODE)
     value = values.tidy(value)
     longest = LONGEST_DESCRIPTION if field == "description" else limits.name_length
     if field == "repository_url" and (len(value) > longest or not _WEB_ADDRESS.fullmatch(value)):

@@ -11,7 +11,7 @@ from runs.formats.result import UNKNOWN_ERROR, Result
 
 SCHEMA = "benchmark-store-v1"
 
-_ARM = re.compile(r"(?:^|/)arms/([^/]+)/attempts/")
+_ARM = re.compile(r"([^/]+)/attempts/[^/]+/tasks/")  # `arms/` itself may lie above what was sent
 
 
 class AlReader(Reader[None]):
@@ -46,7 +46,8 @@ class AlReader(Reader[None]):
         yield Found(record.member, result, None)
 
     def finish(self, found: Sequence[Found[None]]) -> list[Result]:
-        arms = sorted({arm for item in found for arm in _ARM.findall(item.member)[-1:]})
+        originals = {item.result: item.member for item in reversed(found)}  # a renamed copy is no second arm
+        arms = sorted({arm for member in originals.values() for arm in _ARM.findall(member)[-1:]})
         if len(arms) > 1:
             detail = f"The upload spans the arms {listing(arms)}. Submit each folder under arms/ as a run of its own."
             raise Refusal.impossible("several_arms", detail, arms=arms)

@@ -89,6 +89,8 @@ class HarborReader(Reader[int]):
 
     def _score(self, rewards: dict[str, Any]) -> Score:
         given = {key: value for key, value in rewards.items() if value is not None}
+        if given.get("reward") == -1:
+            return Score(crashed=True)
         if self.scorer in given:
             return score_of({"reward" if self.scorer == "reward" else "score": given[self.scorer]})
         known = {field: given[key] for key, field in _REWARDS.items() if key in given}

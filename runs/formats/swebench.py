@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evalsvc.refusal import listing
 from evalsvc.tables.records import Record
 from evalsvc.tables.values import BadValue
 from runs.formats.reader import Found, Reader, digest, entries, section
@@ -63,6 +64,8 @@ class SwebenchReader(Reader[Origin]):
                 if not item.result.trial or item.result not in copies:
                     unmatched[item.result.task].append(item.context.resolved)
                 copies.add(item.result)
+        if not results:
+            self._note_equal_summaries(found)
         listed = {item.result: item.context.resolved for item in found if item.result and item.context.in_summary}
         # Graded entries are matched first, so that an error cannot take another run's report.
         for result, resolved in sorted(listed.items(), key=lambda entry: not entry[0].reward_only):
@@ -74,6 +77,19 @@ class SwebenchReader(Reader[Origin]):
             detail = "Empty patches and errors appear only in the run's summary. Send it too, or they stay missing."
             self.notes.append(("summary_missing", detail))
         return results
+
+    def _note_equal_summaries(self, found: Sequence[Found[Origin]]) -> None:
+        """Without reports, only its name tells a second run from a copy."""
+        summaries = defaultdict(list)
+        for item in found:
+            if item.result:
+                summaries[item.member].append(replace(item.result, trial=None))
+        alike = defaultdict(list)
+        for member, results in summaries.items():
+            alike[tuple(results)].append(member)
+        if equal := [member for members in alike.values() if len(members) > 1 for member in members]:
+            detail = f"The summaries {listing(equal)} repeat each other. Those with the same file name count once"
+            self.notes.append(("possible_copies", f"{detail}, and the others count again. Check that this is right."))
 
     def _summary(self, record: Record) -> Iterator[Found[Origin]]:
         results = [

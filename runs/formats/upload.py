@@ -76,6 +76,7 @@ class _Reading:
     member: str
     format: str | None = None
     found: list[Found[Any]] = field(default_factory=list)
+    notes: list[tuple[str, str]] = field(default_factory=list)
     refusal: Refusal | None = None
     misfit: Refusal | None = None
 
@@ -125,6 +126,7 @@ class _Intake:
                 passed_over.append(reading.member)
             else:
                 self._readings.append(reading)
+                self._notes += reading.notes
         if not any(reading.format for reading in readings):
             misfits = [reading.misfit for reading in readings if reading.misfit] or [nothing_readable(name)]
             self._lack = min(misfits, key=lambda misfit: misfit.code != "missing_column")
@@ -146,7 +148,12 @@ class _Intake:
             nothing = Refusal.malformed("no_results", "No result was found. Send a table, a log or a finished job.")
             raise next((reader.lack for reader in readers if reader.lack), self._lack or nothing)
         notes = [note for reader in readers for note in reader.notes] + table.notes(by_format[table.NAME])
-        return Upload(results, notes + self._notes, tuple(name for name in by_format if by_format[name]))
+        if len(models := sorted({result.model for result in results if result.model})) > 1:
+            detail = f"The results come from the models {listing(models)}, and one run pools them."
+            notes.append(("several_models", f"{detail} To compare them, submit each as a run of its own."))
+        return Upload(
+            results, [*notes, *dict.fromkeys(self._notes)], tuple(name for name in by_format if by_format[name])
+        )
 
     def _read(self, member: Member) -> _Reading:
         reading = _Reading(member.name)
@@ -154,6 +161,8 @@ class _Intake:
         try:
             for item in content:
                 if isinstance(item, Row):
+                    if reading.format is None:
+                        reading.notes += table.unread_cost(item.layout)
                     reading.format = table.NAME
                     self._keep(reading, [Found(member.name, table.read_row(item, self._limits), None)])
                 else:
@@ -171,15 +180,16 @@ class _Intake:
         except Refusal as refusal:
             reading.refusal = refusal.with_traceback(None)  # which would keep the parser's buffers alive
             reading.refusal.__context__ = None
-        is_delimited = not content.is_json and not member.name.lower().endswith((".json", ".eval"))
-        if reading.refusal and is_delimited and reading.refusal.code != "bad_archive":
-            reading.format = table.NAME
-        if content.is_json or is_delimited:
+        name = member.name.lower()
+        is_text = name.endswith(".txt") or not (content.is_json or name.endswith((".json", ".eval")))
+        if reading.refusal and is_text and reading.refusal.code != "bad_archive":
+            reading.format = reading.format or table.NAME  # so it matters only if no harness's results are there
+        if content.is_json or is_text:
             reading.misfit = content.misfit
         else:  # a harness that is killed leaves an empty file, or zeros
             reading.refusal = reading.refusal or content.misfit
         if content.summary_rows:
-            self._notes.append(("summary_row", f"{member.name}: the row of totals below the results was left out."))
+            reading.notes.append(("summary_row", f"{member.name}: the row of totals below the results was left out."))
         return reading
 
     def _keep(self, reading: _Reading, found: Iterable[Found[Any]]) -> None:

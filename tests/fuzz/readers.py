@@ -16,6 +16,7 @@ from copy import deepcopy
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
+from planner.formats.selection import read_selection
 from planner.formats.task_details import read_task_details
 from runs.formats.result import results_from_json
 from tests.evalsvc.tables.packing import ZSTD, as_bytes, gzip_of, tar_gz_of, tar_of, zip_of
@@ -66,6 +67,8 @@ def originals():
     return [
         {"table.csv": rows},
         {"table.csv": [["task", "configuration", "reward", "score_value"], ["a", "b::c", 1, 1], ["a", "d", -1, 0]]},
+        {"table.csv": [["task", "model", "Score (%)", "price"], ["a", "b", 60, 1], ["a", "b", "1%", 2]]},
+        {"trials.csv": [list(trial_files.deepswe_row()), list(trial_files.deepswe_row(error_category="").values())]},
         {"table.json": objects},
         {"table.jsonl": objects},
         {
@@ -76,6 +79,7 @@ def originals():
         },
         {"trials.json": trial_files.deepswe_file([trial_files.deepswe_row(1), trial_files.deepswe_row(2)])},
         {"tasks.json": {"rows": [{"id": "alpha", "problem_title": "Title", "repository_url": "https://example.org"}]}},
+        {"selection.json": selection()},
         {"result.json": trials[0]},
         harness.harbor_job(trials),
         harness.al_attempt(),
@@ -86,6 +90,19 @@ def originals():
             "large.run.json": harness.swebench_summary(["b"], ["alpha"], ["c"], ["d"]),
         },
     ]
+
+
+def selection():
+    task = {"repetitions": 1, "weight": 0.5, "publishedMeanCostUsd": 1}
+    return {
+        "schema": "deepswe-benchmark-selection",
+        "schemaVersion": 2,
+        "snapshot": {"url": "https://example.org/trials.json", "sha256": "a" * 64},
+        "selector": {"model": "large", "reasoning": "low", "budgetUsd": 3, "iterationsPerTask": 1},
+        "estimatedPublishedSpendUsd": 2,
+        "manualExclusions": ["gamma"],
+        "tasks": [{"id": name, "calibration": {"intercept": 0.1, "slope": 0.7}, **task} for name in ("alpha", "beta")],
+    }
 
 
 def mutate_value(rng, container):
@@ -168,12 +185,21 @@ def as_upload(rng, data):
     check_storable(upload.notes)
 
 
-def as_request(rng, data):
+def parsed(data):
     try:
-        items = json.loads(data)
+        return json.loads(data)
     except (ValueError, RecursionError):
-        items = None
-    check_results(results_from_json(items, limits=LIMITS))
+        return None
+
+
+def as_request(rng, data):
+    check_results(results_from_json(parsed(data), limits=LIMITS))
+
+
+def as_selection(rng, data):
+    found = read_selection(parsed(data), limits=LIMITS)
+    check_storable([found.prices, found.configuration, found.budget_usd, found.source_url, found.excluded])
+    assert math.isclose(sum(task.weight for task in found.measure.tasks), 1)
 
 
 def as_trials(rng, data):
@@ -192,7 +218,7 @@ def run_case(seed, case):
     rng = random.Random(f"{seed}/{case}")
     data = damaged_file(rng)
     outcomes = []
-    for reader in (as_upload, as_request, as_trials, as_task_details):
+    for reader in (as_upload, as_request, as_trials, as_task_details, as_selection):
         try:
             reader(rng, data)
             outcomes.append(f"{reader.__name__}: read")

@@ -4,4 +4,5 @@ from tests.fuzz.readers import run_case
 def test_damaged_files_are_read_or_refused_by_name():
     outcomes = {outcome for case in range(500) for outcome in run_case(0, case)}
     reached = {"as_upload: bad_archive", "as_upload: malformed_file", "as_upload: invalid_result"}
-    assert outcomes >= reached | {f"as_{reader}: read" for reader in ("upload", "request", "trials", "task_details")}
+    readers = ("upload", "request", "trials", "task_details", "selection")
+    assert outcomes >= reached | {f"as_{reader}: read" for reader in readers}

@@ -28,7 +28,8 @@ def refusal(data, **limits):
 
 @any_archive
 def test_members_are_named_by_their_path_and_clutter_is_skipped(pack):
-    clutter = {"__MACOSX/a.csv": "x", "deep/._b.json": "x", "shot.png": "x", ".git/c.json": "x"}
+    names = ["__MACOSX/a.csv", "deep/._b.json", ".DS_Store", "Thumbs.db", "~$a.csv", "shot.png", ".git/c.json"]
+    clutter = dict.fromkeys(names, "x")
     assert unpacked(pack(FILES | clutter)) == {f"up/{name}": data for name, data in FILES.items()}
 
 
@@ -92,6 +93,25 @@ def test_bytes_are_limited_after_decompression_and_over_all_members(pack):
     assert unpacked(data, upload_bytes=1_100_000)
     refused = refusal(data, upload_bytes=900_000)
     assert (refused.status, refused.facts["limit"]) == (413, "upload_bytes")
+
+
+@pytest.mark.parametrize("limit", [{"upload_bytes": 300_000}, {"upload_members": 3}], ids=["bytes", "members"])
+@any_archive
+def test_reading_stops_at_the_first_excess(pack, limit):
+    class Metered(io.BytesIO):
+        taken = 0
+
+        def read(self, size=-1):
+            data = super().read(size)
+            self.taken += len(data)
+            return data
+
+    rng = random.Random(0)
+    file = Metered(pack({f"{at}.csv": rng.randbytes(100_000) for at in range(20)}))
+    with pytest.raises(Refusal, match="Too many"):
+        for member in Unpacker(Limits(**limit), "upload_bytes").members(file, "up"):
+            list(member.chunks)
+    assert file.taken < 500_000
 
 
 def test_an_enormous_tar_header_is_not_loaded():

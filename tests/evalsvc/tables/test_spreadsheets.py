@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import lzma
 
 import pytest
 
@@ -33,6 +34,11 @@ FORMS = {
     "Excel's Unicode text": saved(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
     "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252 outside the names": "Résumé – März\n".encode("cp1252") + CLEAN.encode(),
+    "Windows-1252 inside numbers": (
+        saved(with_column(2, ["57,7~%", "100~%", "0~%"]), delimiter=";").encode().replace(b"~", b"\xa0")
+    )
+    .replace(b";\n", b";\x96\n")
+    .replace(b".", b","),
     "accents apart": CLEAN.replace("é", "e\u0301"),
     "old Mac line ends": saved(lineterminator="\r"),
     "no last line end": CLEAN.rstrip(),
@@ -44,6 +50,7 @@ FORMS = {
     "title": '[Draft] "Results; by task, May\n,,,\nExported,2026-05-01\n' + CLEAN,
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "totals": CLEAN + "Total,,1.577,1.734\n",
+    "totals in German": CLEAN + "Summe,,1.577,1.734\n",
     "comments": "# by hand\n" + CLEAN + "# end, at last\n",
     "joined files": saved(ROWS[:1]) + "\ufeff" + saved(ROWS[1:]),
     "spaces": CLEAN.replace(",", " , "),
@@ -51,9 +58,13 @@ FORMS = {
     "empty last cell dropped": CLEAN.replace(",\n", "\n"),
     "index column": saved([[at, *row] for at, row in enumerate(ROWS)], ["", *HEADER]),
     "headers as words": saved(header=["Task Name", "MODEL-NAME", " F2P Score", "Cost (USD)"]),
+    "headers with marks": saved(header=["**task**", "Model:", "Score*", "\u200bcost"]),
     "percentages": saved(with_column(2, ["57.7%", "100 %", "0%"])),
     "percent in the header": saved(with_column(2, ["57.7", "100", "0"]), ["task", "model", "Score (%)", "Cost ($)"]),
     "truth values": saved(with_column(2, ["5.77E-01", "TRUE", "FALSE"])),
+    "truth values in Italian": saved(with_column(2, ["0.577", "VERO", "FALSO"])),
+    "ticks": saved(with_column(2, ["0.577", "✅", "❌"])),
+    "missing in pandas": saved(with_column(3, ["1.234", "0.5", "<NA>"])),
     "words": saved(with_column(2, [".577", "Passed", "fail"])),
     "dollars": saved(with_column(3, ["$1.234", "0.50\u00a0USD", " $-   "])),
     "not available": saved(with_column(3, ["1.234", "0.5", "N/A"])),
@@ -94,6 +105,10 @@ def test_every_form_gives_the_same_values(read, content):
         ("passed,f2p_passed,f2p_total", "false,3,4", 0.75),
         ("passed,f2p_passed,f2p_total", "0,3,4", 0.75),
         ("passed,f2p", "0,0.5", 0.5),
+        ("passed,f2p,f2p_total", "0,0.9,20", 0.9),
+        ("passed,f2p_total,score", "1,4,0", 0.25),
+        ("passed,Total ($)", "1,2", 1),
+        ("Score (%)", "0.5%", 0.005),
         ("passed", "1", 1),
         ("resolved", "False", 0),
         ("score,f2p", "0.5,50%", 0.5),
@@ -169,10 +184,15 @@ def test_an_impossible_or_ambiguous_cell_is_refused_by_row_and_field(refusal, he
         ("task,model,metric\na,m,1\n", "missing_column", "The headers are task, model, metric"),
         (f'x{{"a": 1,"id","error": "{harness_files.SECRET}"}}', "missing_column", "`task`. Name yours"),
         (f"{harness_files.SECRET},1\n", "unknown_format", "no known format"),
-        (b"\x89PNG\r\n\x1a\n\0\0", "unknown_format", "no known format"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "unknown_format", "Save a table as CSV UTF-8"),
+        (lzma.compress(CLEAN.encode()), "unknown_format", "zip or tar.gz"),
+        ({"runs": OBJECTS}, "unknown_format", "under one of the keys rows, results"),
+        ({"results": OBJECTS, "trials": OBJECTS}, "ambiguous_file", "`trials` is a second list"),
+        (CLEAN.replace("score", "Score (%)"), "ambiguous_file", "1% or 100%"),
+        ([{"task": "a", "model": "m", "score %": 0.5}], "ambiguous_file", "1% or 100%"),
     ],
 )
-def test_a_malformed_empty_or_cut_off_file_is_refused(refusal, content, code, cause):
+def test_a_malformed_ambiguous_or_cut_off_file_is_refused(refusal, content, code, cause):
     refused = refusal(content)
     assert (refused.status, refused.code) == (400, code)
     assert cause in refused.detail

@@ -1,19 +1,36 @@
+import csv
+import io
 import json
+
+import pytest
 
 from tests.planner.formats.trial_files import deepswe_file, deepswe_row, imported, plain, refusal
 from tests.shared_data import data_path
 
 
-def test_the_real_rows():
+def as_csv(rows):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), extrasaction="ignore")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+both_forms = pytest.mark.parametrize("saved", [deepswe_file, as_csv])
+
+
+@both_forms
+def test_the_real_rows(saved):
     rows = [json.loads(data_path(f"deepswe/raw-row-{name}.json").read_text()) for name in ("pass", "fail")]
-    found = imported(deepswe_file(rows))
+    found = imported(saved(rows))
     high, medium = "gpt-5-6-sol::high", "gpt-5-6-sol::medium"
     runs = [("abs-stepped-slices", high, 1, 1.640183), ("quill-shared-toolbar-focus", medium, 11 / 13, 1.633711)]
     assert plain(found.trials) == (runs, {high: 1, medium: 0})
     assert found.format == "deepswe"
 
 
-def test_the_full_score_is_taken_before_the_exclusions():
+@both_forms
+def test_the_full_score_is_taken_before_the_exclusions(saved):
     changes = [
         {"source": "other", "score_value": 1, "model": None},
         {"eval_scope": "subset", "score_value": 1},
@@ -28,7 +45,7 @@ def test_the_full_score_is_taken_before_the_exclusions():
         {"cost_usd": 0},
     ]
     rows = [deepswe_row(at, **change) for at, change in enumerate(changes)]
-    found = imported(deepswe_file([*rows, rows[-2]]))
+    found = imported(saved([*rows, rows[-2]]))
     runs = [("alpha", "large::high", 0.75, None), ("alpha", "large::high", 1, 1.5)]
     assert plain(found.trials) == (runs, {"large::high": 3 / 8})
     assert found.excluded == {
@@ -57,5 +74,6 @@ def test_a_bad_value_names_its_row():
     assert refused.facts == {"member": "trials", "row": 2, "field": "cost_usd"}
 
 
-def test_columns_cannot_switch_the_filters_off():
-    assert refusal(deepswe_file([deepswe_row()]), columns={"score": "partial"}).code == "invalid_columns"
+@both_forms
+def test_columns_cannot_switch_the_filters_off(saved):
+    assert refusal(saved([deepswe_row()]), columns={"score": "partial"}).code == "invalid_columns"

@@ -38,6 +38,7 @@ def test_a_spreadsheet_will_do():
         ("", "empty_file"),
         ('{"rows": [{"id": "a", "language": "go"}', "malformed_file"),
         ("task,model,score\na,m,1\n", "missing_column"),
+        ("task,title\na,Café\n".encode("cp1252"), "invalid_task"),
         ("id,language\na,go\na,rust\n", "invalid_task"),
         ({"rows": [{"id": "a", "language": ["go"]}]}, "invalid_task"),
     ],

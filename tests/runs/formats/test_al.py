@@ -20,9 +20,16 @@ def test_the_artifacts_of_an_abandoned_attempt_do_not_count():
     assert len(results(zip_of(al_attempt() | abandoned))) == 1
 
 
-def test_an_upload_that_spans_arms_is_refused():
-    refused = refusal(zip_of(al_attempt("control") | al_attempt("treated")))
+@pytest.mark.parametrize("packed_in", ["", ".store/arms/"])
+def test_an_upload_that_spans_arms_is_refused(packed_in):
+    files = al_attempt("control") | al_attempt("treated")
+    refused = refusal(zip_of({name.removeprefix(packed_in): content for name, content in files.items()}))
     assert (refused.status, refused.facts["arms"]) == (422, ["control", "treated"])
+
+
+def test_a_renamed_copy_is_no_second_arm():
+    copy = {name.replace("control", "control copy"): content for name, content in al_attempt().items()}
+    assert results(zip_of(al_attempt() | copy)) == results(zip_of(al_attempt()))
 
 
 def test_an_ungraded_attempt_is_an_error_not_a_zero():

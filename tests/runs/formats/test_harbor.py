@@ -2,11 +2,19 @@ import json
 
 import pytest
 
-from runs.formats.result import SCORED_ERRORS
 from tests.evalsvc.tables.packing import zip_of
 from tests.runs.formats.harness_files import harbor_job, harbor_trial, note_codes, refusal, results, upload
 
 PASS = {"reward": 1}
+SCORED_ERRORS = [
+    "AgentTimeoutError",
+    "ContextWindowExceededError",
+    "ContextLengthExceededError",
+    "OutputTokenExceededError",
+    "OutputLengthExceededError",
+    "AgentSafetyRefusalError",
+    "ContentPolicyViolationError",
+]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +37,7 @@ def test_no_reward_is_an_error(verifier):
     assert (result.score, result.error, result.cost_usd) == (None, "Unscored", 0.25)
 
 
-@pytest.mark.parametrize("error", [*sorted(SCORED_ERRORS), "VerifierTimeoutError"])
+@pytest.mark.parametrize("error", [*SCORED_ERRORS, "VerifierTimeoutError"])
 def test_the_reward_stands_only_when_the_agent_ran_out_or_declined(error):
     [result] = results(harbor_trial(rewards=PASS, error=error))
     assert (result.score, result.error) == (None if error == "VerifierTimeoutError" else 1, error)
@@ -40,6 +48,16 @@ def test_a_scorer_chooses_among_other_rewards():
     assert "has style, logic. Name one" in refusal(trial).detail
     assert results(trial, scorer="logic")[0].score == 0.5
     assert refusal(harbor_trial(rewards=PASS), scorer="logic").facts["field"] == "rewards"
+
+
+def test_a_scorer_does_not_hide_a_crashed_verifier():
+    [result] = results(harbor_trial(rewards={"reward": -1, "logic": 0}), scorer="logic")
+    assert (result.score, result.error) == (None, "VerifierCrashError")
+
+
+def test_a_job_of_two_models_is_noted():
+    other = harbor_trial(2, rewards=PASS, agent_info={"model_info": {"name": "small"}})
+    assert "large, small" in dict(upload(harbor_trial(rewards=PASS), other).notes)["several_models"]
 
 
 def test_broken_tests():

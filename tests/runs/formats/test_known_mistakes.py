@@ -21,6 +21,11 @@ def test_an_image_that_failed_to_pull_is_not_a_zero(rewards):
     assert outcomes(harbor_trial(1, rewards=PASS), failed) == ([1], ["RuntimeError"])
 
 
+def test_nor_is_it_a_zero_in_a_table_that_calls_it_unresolved():
+    rows = "a,1,TRUE,\na,,FALSE,DockerPullError\na,,FALSE,AgentTimeoutError\n"
+    assert [result.score for result in results("task,score,resolved,error\n" + rows)] == [1, None, 0]
+
+
 def test_scored_timeouts_count():
     timeouts = [harbor_trial(number, rewards=FAIL, error="AgentTimeoutError") for number in (2, 3)]
     scores, errors = outcomes(harbor_trial(1, rewards=PASS), *timeouts)

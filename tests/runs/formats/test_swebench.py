@@ -42,5 +42,17 @@ def test_an_empty_patch_does_not_hide_behind_another_runs_report():
     assert outcomes(zip_of(first | second)) == [("alpha", 0, None), ("alpha", 0.5, None)]
 
 
+def test_equal_summaries_count_by_their_names_and_are_noted():
+    summary = swebench_summary(["alpha"])
+    for names, count in [(("a/run.json", "b/run.json"), 1), (("run.json", "run - Copy.json"), 2)]:
+        found = upload(zip_of(dict.fromkeys(names, summary)))
+        assert (len(found.results), note_codes(found)) == (count, ["possible_copies"])
+
+
+def test_test_output_that_starts_like_json_does_not_refuse_the_run():
+    files = run("one", swebench_report(), swebench_summary(["alpha"]))
+    assert outcomes(zip_of(files | {"logs/one/large/alpha/test_output.txt": "{'a': 1}"})) == [("alpha", 1, None)]
+
+
 def test_a_damaged_entry_is_refused():
     assert refusal(swebench_report() | {"beta": {"resolved": "yes"}}).facts["field"] == "resolved"

@@ -120,6 +120,18 @@ def test_a_tables_errors_lose_their_messages():
     assert SECRET not in repr(found)
 
 
+@pytest.mark.parametrize("cell", ["FALSCH", "0.0", "nan", "None", float("nan"), False, {}])
+def test_what_tools_write_for_no_error(cell):
+    assert results([{"task": "a", "score": 1, "error": cell}]) == [Result("a", 1)]
+
+
+def test_a_column_that_seems_to_hold_costs_is_named():
+    content = "task,score,total_cost_usd\na,1,0.5\n"
+    assert "`total_cost_usd` was not read" in dict(upload(content).notes)["cost_not_read"]
+    named = upload(content, columns={"cost_usd": "total_cost_usd"})
+    assert (named.results[0].cost_usd, named.notes) == (0.5, [])
+
+
 def test_a_row_with_neither_score_nor_error_is_refused():
     assert refusal("task,score\na,1\nb,\n").facts == {"member": "upload", "row": 3, "field": "score"}
 
