@@ -1,4 +1,3 @@
-from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.renderers import OpenApiJsonRenderer2
@@ -10,6 +9,7 @@ from evalsvc.core import health
 from evalsvc.core.api.news import DeliveryViews, EventViews, WebhookViews
 from evalsvc.core.api.people import MemberViews, TokenViews
 from evalsvc.core.api.problems import no_such_route
+from evalsvc.web.admin.site import site
 from evalsvc.web.api.plans import PlanViews
 from evalsvc.web.api.searches import SearchViews
 from planner.api.analyses import BacktestViews, RankingViews
@@ -54,7 +54,7 @@ api = [
 urlpatterns = [
     path("api/v1/", include(api)),
     re_path("^api/", no_such_route),
-    path("admin/", admin.site.urls),
+    path("admin/", site.urls),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("", RedirectView.as_view(url="/admin/")),

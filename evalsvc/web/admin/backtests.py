@@ -1,0 +1,127 @@
+"""Backtests: how far each method can be trusted at each budget."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from evalsvc.core.models import Job
+from evalsvc.web.admin.base import BY_JOB_STATUS, JobAdmin
+from evalsvc.web.admin.charts.backtest import LOOKS, TITLES, budget_chart
+from evalsvc.web.admin.display import link
+from evalsvc.web.admin.forms import Points, Words
+from evalsvc.web.admin.lists import BY_SNAPSHOT, CREATED, STATUS, Column
+from evalsvc.web.admin.pages import act, form_page, page, show
+from evalsvc.web.admin.rankings import AnalysisForm
+from evalsvc.web.admin.session import actor_of
+from planner.api.analyses import NewBacktest
+from planner.backtests import start_backtest
+from planner.method.backtest import DEFAULT_BUDGET_SHARES, METHODS
+from planner.models import Backtest, Snapshot
+
+READINGS = {
+    "error": ("Error", "How far one run's score lies from the full benchmark's. Lower is better."),
+    "power": ("Power", "How often a real difference is found. Higher is better."),
+    "false_positives": ("False positives", "How often a configuration is told apart from itself."),
+    "false_no_worse": ("False “no worse”", "How often a loss beyond the margin is let through."),
+}
+
+
+class BacktestForm(AnalysisForm):
+    shape = NewBacktest
+    advanced = ("methods", "budget_shares", "seed")
+
+    methods = forms.MultipleChoiceField(
+        choices=[(method, LOOKS[method][0]) for method in METHODS],
+        initial=list(METHODS),
+        widget=forms.CheckboxSelectMultiple,
+    )
+    budget_shares = Words(
+        label="Budgets, in percent of one full pass",
+        required=False,
+        initial=", ".join(f"{100 * share:g}" for share in DEFAULT_BUDGET_SHARES),
+    )
+
+    def clean_budget_shares(self) -> list[float | None]:
+        return [Points().clean(word.removesuffix("%")) for word in self.cleaned_data["budget_shares"]]
+
+
+class BacktestAdmin(JobAdmin):
+    about = "Error, power and false positives of each method, on models that its fits have never seen."
+    empty = "A backtest shows, on your own trials, how far a verdict can be trusted at each budget."
+    add_label = "Run a backtest"
+    search_fields = ("snapshot__name",)
+    list_filter = (BY_SNAPSHOT, BY_JOB_STATUS)
+    list_select_related = ("snapshot",)
+    list_defer = ("result",)
+    list_display = (
+        Column("Backtest", link),
+        STATUS,
+        Column("Methods", lambda backtest: ", ".join(backtest.methods)),
+        Column("Budgets", lambda backtest: len(backtest.budget_shares), css="number"),
+        CREATED,
+    )
+
+    @act(of_object=False)
+    def add_page(self, request: HttpRequest) -> HttpResponse:
+        return form_page(
+            request,
+            BacktestForm.of(request),
+            lambda **fields: self.started(request, *start_backtest(actor_of(request), **fields)),
+            "analysis_form",
+            title="Run a backtest",
+            about="Each model is held out in turn, and plans made without it are tried on its runs.",
+            submit="Run the backtest",
+            back=Backtest,
+        )
+
+    @page()
+    def change_page(self, request: HttpRequest, backtest: Backtest) -> HttpResponse:
+        rows = backtest.result["rows"] if backtest.result else []
+        tests = list(dict.fromkeys(row["test"] for row in rows))
+        test = request.GET.get("test") if request.GET.get("test") in tests else None
+        rows = [row for row in rows if (row["test"] == test if test else row["default_test"])]
+        return show(
+            request,
+            "backtest",
+            title=str(backtest),
+            backtest=backtest,
+            tests=tests,
+            test=test,
+            rows=rows,
+            charts=[(*READINGS[figure], budget_chart(rows, figure)) for figure in TITLES],
+        )
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """What the newest backtest says of plans that cost this share of a pass."""
+
+    backtest: Backtest
+    chart: str | None
+    methods: list[dict[str, Any]]  # a figure is None beyond the budgets that were tried
+
+    @property
+    def tried(self) -> bool:
+        return any(method["error"] is not None for method in self.methods)
+
+
+def tracking(snapshot: Snapshot, share: float) -> Tracking | None:
+    if not (backtest := snapshot.backtests.filter(status=Job.Status.DONE).first()) or not backtest.result:
+        return None
+    rows = [row for row in backtest.result["rows"] if row["default_test"]]
+
+    def at_share(method: str, figure: str) -> float | None:
+        known = {row["budget_share"]: row[figure]["value"] for row in rows if row["method"] == method and row[figure]}
+        if not known or not min(known) <= share <= max(known):
+            return None
+        return float(np.interp(np.log(share), np.log(list(known)), list(known.values())))
+
+    methods = [
+        {"method": method, "name": LOOKS[method][0]}
+        | {figure: at_share(method, figure) for figure in ("error", "power")}
+        for method in backtest.methods
+    ]
+    return Tracking(backtest, budget_chart(rows, "error", share), methods)

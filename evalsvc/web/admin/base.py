@@ -1,0 +1,154 @@
+"""What the pages of every model share: the team's scope, the roles, the list, and no edit of history."""
+
+from typing import Any, ClassVar
+
+from django.contrib import admin, messages
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.templatetags.admin_list import result_headers
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from evalsvc.core.acting import find
+from evalsvc.core.jobs.queueing import cancel_job
+from evalsvc.core.models import Event, Job, Role
+from evalsvc.refusal import Refusal, listing
+from evalsvc.web.admin.display import address
+from evalsvc.web.admin.forms import ActForm
+from evalsvc.web.admin.lists import choice_filter
+from evalsvc.web.admin.pages import Route, act, form_page, go_to, page, show
+from evalsvc.web.admin.session import actor_of, require_same_team
+
+LONGEST_SEARCH = 200
+BY_JOB_STATUS = choice_filter("status", Job.Status.values)
+
+
+def _fixed() -> Refusal:
+    detail = "This cannot be edited or deleted: history is only added to. A run can be voided, and a plan archived."
+    return Refusal(403, "forbidden", detail)
+
+
+class TeamAdmin(admin.ModelAdmin[Any]):
+    """Django's generic forms would write past the acts, so each page is declared with `page` or `act`."""
+
+    read_role: ClassVar[Role] = Role.VIEWER
+    about: ClassVar[str]  # under the list's title
+    empty: ClassVar[str]  # in place of a list with nothing in it
+    add_label: ClassVar[str] = ""
+    add_role: ClassVar[Role] = Role.MEMBER
+    list_template: ClassVar[str] = "list"
+    list_defer: ClassVar[tuple[str, ...]] = ()
+    list_select_related: Any = ()
+    list_display: Any
+    actions = None
+    list_per_page = 50
+    list_max_show_all = 0
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return actor_of(request).all(self.model)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return actor_of(request).has(self.read_role)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return bool(self.add_label) and actor_of(request).has(self.add_role)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        return super().get_search_results(request, queryset.defer(*self.list_defer), search_term[:LONGEST_SEARCH])
+
+    def get_urls(self) -> list[Any]:
+        urls = []
+        for view in (getattr(self, name) for name in dir(type(self)) if name.endswith("_page")):
+            if route := getattr(view, "route", None):
+                name = view.__name__.removesuffix("_page")
+                pattern = "" if name == "changelist" else f"<id>/{name}/" if route.of_object else f"{name}/"
+                url_name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+                urls.append(path(pattern, self._checked(view, route), name=url_name))
+        return urls
+
+    def _checked(self, view: Any, route: Route) -> Any:
+        def checked(request: HttpRequest, id: str = "") -> HttpResponse:
+            actor = actor_of(request)
+            actor.require(self.read_role)
+            found = [find(self.get_queryset(request), id)] if route.of_object else []
+            actor.require(route.read)
+            if request.method not in ("GET", "HEAD"):
+                if route.write is None:
+                    raise _fixed()
+                actor.require(route.write)
+                require_same_team(request)
+            return view(request, *found)
+
+        return self.admin_site.admin_view(checked)
+
+    @page(of_object=False)
+    def changelist_page(self, request: HttpRequest) -> HttpResponse:
+        # Django would take any other parameter for a lookup, on any field.
+        filters: Any = self.list_filter
+        if unknown := request.GET.keys() - {"q", "o", "p", *(each.parameter_name for each in filters)}:
+            messages.warning(request, f"This list has no filter {listing(name[:40] for name in sorted(unknown))}.")
+            return redirect(request.path)
+        try:
+            changes: Any = self.get_changelist_instance(request)
+        except IncorrectLookupParameters:
+            return redirect(request.path)
+        rows = self.listed(list(changes.result_list))
+        return show(
+            request,
+            self.list_template,
+            title=str(self.opts.verbose_name_plural).capitalize(),
+            pages=self,
+            cl=changes,
+            page=changes.paginator.get_page(changes.page_num),
+            add_url=address(self.model, "add") if self.has_add_permission(request) else None,
+            headers=list(zip(self.list_display, result_headers(changes), strict=True)),
+            listed=rows,
+            rows=[(row, [(column.css, column(row)) for column in self.list_display]) for row in rows],
+            narrowed=any(value for name, value in request.GET.items() if name not in ("o", "p")),
+        )
+
+    def listed(self, rows: list[Any]) -> list[Any]:
+        """Adds to a page of the list what its columns need."""
+        return rows
+
+    @page(of_object=False)
+    def add_page(self, request: HttpRequest) -> HttpResponse:
+        raise Refusal(403, "forbidden", f"The service makes {self.opts.verbose_name_plural} itself.")
+
+    @page()
+    def delete_page(self, request: HttpRequest, shown: Any) -> HttpResponse:
+        raise _fixed()
+
+    @page()
+    def history_page(self, request: HttpRequest, shown: Any) -> HttpResponse:
+        return redirect(f"{address(Event)}?subject={shown.pk}")
+
+
+class JobAdmin(TeamAdmin):
+    def started(self, request: HttpRequest, job: Job, is_new: bool) -> HttpResponse:
+        return go_to(request, job, "" if is_new else f"The team already has this {self.opts.verbose_name}.")
+
+    @page()
+    def progress_page(self, request: HttpRequest, job: Job) -> HttpResponse:
+        return JsonResponse({"status": job.status, "progress": job.progress, "ended": job.status not in Job.UNDER_WAY})
+
+    @act()
+    def cancel_page(self, request: HttpRequest, job: Job) -> HttpResponse:
+        return form_page(
+            request,
+            ActForm.of(request),
+            lambda: go_to(request, cancel_job(actor_of(request), job), "It was cancelled."),
+            title=f"Stop this {self.opts.verbose_name}?",
+            about="What it has done so far is thrown away.",
+            submit="Stop it",
+            back=job,
+        )

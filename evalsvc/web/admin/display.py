@@ -1,0 +1,91 @@
+"""Values as the pages show them. Users' text is escaped here or by the template, never trusted."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from django.urls import reverse
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from planner.method.compare import wording
+
+NONE = "–"
+_WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE | re.ASCII)
+
+# A sign as well as a colour, and always the word itself.
+TONES = {
+    "good": ("✓", "adopt done complete delivered current active clears optimal beats_chance"),
+    "bad": ("✕", "reject failed missed confirmed refused gone"),
+    "warn": ("!", "tradeoff incomplete overdue borderline proposed stale pooled_variance drifted chance_does_as_well"),
+    "open": ("?", "inconclusive not_established no_drift_established not_proven_optimal"),
+    "firm": ("✓", "established"),
+    "busy": ("…", "queued running pending claimed continue"),
+}
+_TONE_OF = {word: (tone, sign) for tone, (sign, words) in TONES.items() for word in words.split()}
+
+
+def _or_dash(form: Callable[[Any], str]) -> Callable[[Any], str]:
+    # A template hands over "" for what is missing.
+    return lambda value: NONE if value is None or value == "" else form(value)
+
+
+percent = _or_dash(wording.percent)
+signed_percent = _or_dash(lambda share: wording.percent(share, "+"))
+points = _or_dash(wording.points)
+signed_points = _or_dash(lambda score: wording.points(score, "+"))
+bare_points = _or_dash(lambda score: f"{100 * score:+.1f}".replace("-", "−") if abs(score) > 1e-9 else "0.0")
+in_points = _or_dash(lambda score: f"{100 * score:.1f}")
+dollars = _or_dash(lambda amount: wording.dollars(amount) if amount else "$0.00")
+price = _or_dash(lambda amount: f"${amount:,.3f}" if amount >= 0.001 else dollars(amount))
+probability = _or_dash(lambda value: wording.probability(value) if value >= 0.00001 else "< 0.00001")
+p_value = _or_dash(wording.p_value)
+whole = _or_dash(lambda number: f"{number:,}")
+two_places = _or_dash(lambda number: f"{number:,.2f}".replace("-", "−"))
+three_places = _or_dash(lambda number: f"{number:,.3f}".replace("-", "−"))
+day = _or_dash(lambda moment: f"{moment.day} {moment:%b %Y}")
+
+
+def when(moment: datetime | None) -> str:
+    if not moment:
+        return NONE
+    return format_html('<time datetime="{}">{}, {}</time>', moment.isoformat(), day(moment), f"{moment:%H:%M}")
+
+
+def badge(word: str) -> SafeString:
+    tone, sign = _TONE_OF.get(word, ("plain", ""))
+    text = word.replace("_", " ").capitalize()
+    return format_html('<span class="badge {}"><span aria-hidden="true">{}</span>{}</span>', tone, sign, text)
+
+
+def address(target: Any, view: str = "") -> str:
+    """Of an object's page, or of a model's list."""
+    name = f"admin:{target._meta.app_label}_{target._meta.model_name}"
+    if isinstance(target, type):
+        return reverse(f"{name}_{view or 'changelist'}")
+    return reverse(f"{name}_{view or 'change'}", args=[target.pk])
+
+
+def link(target: Any, text: object = None, view: str = "") -> str:
+    return format_html('<a href="{}">{}</a>', address(target, view), text or str(target)) if target else NONE
+
+
+def web_link(value: object) -> str:
+    """Only http and https: any other scheme could run something."""
+    if isinstance(value, str) and _WEB_ADDRESS.fullmatch(value):
+        return format_html('<a href="{0}" rel="noopener noreferrer nofollow">{0}</a>', value)
+    return escape(value)
+
+
+def code(text: str) -> SafeString:
+    return format_html("<code>{}</code>", text)
+
+
+def with_code(sentence: str) -> SafeString:
+    """A refusal or a warning puts the names of fields between backticks."""
+    return mark_safe(re.sub(r"`([\w.\[\]]+)`", r"<code>\1</code>", escape(sentence)))
+
+
+def with_note(main: object, note: object) -> SafeString:
+    return format_html('{}<small class="sub">{}</small>', main, note or "")

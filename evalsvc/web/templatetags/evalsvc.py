@@ -1,0 +1,100 @@
+"""The filters and tags of the admin's templates."""
+
+from collections.abc import Sequence
+from math import sqrt
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.template.backends.utils import csrf_input
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from evalsvc.web.admin import display, findings, navigation, session
+from planner.method.compare.wording import counted
+from planner.models import Ranking, Snapshot
+
+register = template.Library()
+
+for _name in (
+    *("percent", "signed_percent", "points", "signed_points", "bare_points", "in_points", "dollars", "price"),
+    *("probability", "p_value", "whole", "two_places", "three_places", "day", "when", "badge", "address", "link"),
+    *("web_link", "code", "with_code"),
+):
+    register.filter(_name, getattr(display, _name))
+for _name in ("decision", "score_in_brief", "cost_in_brief", "run_score", "run_cost", "clearance", "duty"):
+    register.filter(_name, getattr(findings, _name))
+register.filter("counted", counted)
+
+
+@register.filter
+def kind(shown: Any) -> str:
+    return shown._meta.verbose_name
+
+
+@register.filter
+def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """`mapping.items` would find a user's key of that name."""
+    return list(mapping.items())
+
+
+@register.filter
+def span(ends: Sequence[float] | None, form: str) -> str:
+    """`form` names the filter for each end."""
+    return " to ".join(map(getattr(display, form), ends or ()))
+
+
+@register.filter
+def estimate(figure: dict[str, Any] | None, form: str) -> str:
+    if not figure:
+        return display.NONE
+    return display.with_note(getattr(display, form)(figure["value"]), span(figure["interval"], form))
+
+
+@register.filter
+def deviation(variance: float | None) -> str:
+    return display.in_points(variance and sqrt(variance))
+
+
+@register.simple_tag(takes_context=True)
+def menu(context: Any) -> dict[str, Any] | None:
+    return navigation.menu(context.request) if session.memberships(context.request) else None
+
+
+@register.simple_tag(takes_context=True)
+def form_guards(context: Any) -> SafeString:
+    team = session.actor_of(context.request).team_id
+    return format_html('{}<input type="hidden" name="in_team" value="{}">', csrf_input(context.request), team)
+
+
+@register.simple_tag
+def task_link(snapshot: Snapshot | None, task: str, ranking: Ranking | None = None) -> str:
+    if not snapshot:
+        return task
+    query = urlencode({"name": task} | ({"ranking": ranking.pk} if ranking else {}))
+    return format_html('<a href="{}?{}">{}</a>', display.address(snapshot, "task"), query, task)
+
+
+@register.simple_tag
+def bar(value: float, full: float = 1.0) -> SafeString:
+    """Beside the figure that it draws."""
+    width = round(100 * max(0, value) / full)
+    return format_html('<svg class="bar" aria-hidden="true"><rect width="{}%" height="100%"/></svg>', width)
+
+
+@register.simple_block_tag
+def table(content: str, label: str, css: str = "") -> SafeString:
+    """A wide table scrolls within the page, and the keyboard can scroll it."""
+    frame = '<div class="scroll {}" role="region" aria-label="{}" tabindex="0"><table>{}</table></div>'
+    return format_html(frame, css, label, content)
+
+
+@register.simple_tag
+def fact(label: str, value: object) -> SafeString:
+    return format_html("<div><dt>{}</dt><dd>{}</dd></div>", label, display.NONE if value in (None, "") else value)
+
+
+@register.simple_block_tag
+def stat(content: str, label: str, value: object) -> SafeString:
+    """A headline figure, with a note under it."""
+    return format_html('<div><dt>{}</dt><dd class="value">{}</dd><dd class="note">{}</dd></div>', label, value, content)
