@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import secrets
 import time
 from collections import Counter
@@ -45,7 +46,7 @@ def with_retries(attempt: Callable[[], httpx.Response], address: str, seconds: f
                 return response
             cause = f"it answers {response.status_code} {response.reason_phrase}"
         except httpx.RequestError as error:
-            cause = str(error).rstrip(".") or type(error).__name__
+            cause = re.sub(r"^\[Errno -?\d+\] ", "", str(error)).rstrip(".") or type(error).__name__
             if seconds is None and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                 patience = FIRST_CONTACT_SECONDS
         asked = response.headers.get("Retry-After", "") if response else ""
@@ -54,7 +55,7 @@ def with_retries(attempt: Callable[[], httpx.Response], address: str, seconds: f
         if now + wait > (first_failure or now) + patience:
             if response:
                 return response
-            raise Unreachable(f"Cannot reach {address}: {cause}.")
+            raise Unreachable(f"No answer from {address}: {cause}.")
         if first_failure is None:
             first_failure = now
             terminal.note(f"Waiting for {address}, for up to {patience:g} s: {cause}.")

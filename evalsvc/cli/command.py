@@ -88,7 +88,7 @@ def report(error: Exception) -> Exit:
 
 
 def _flags_named_in(detail: str) -> list[str]:
-    """This command's flags for the API's fields that a refusal names, but for those that were given."""
+    """This command's flags for the API's fields that a refusal names, but for those given or spelt out."""
     named = set(re.findall(r"(?<=`)\w+(?=`)|\w+_\w+", detail))
     ctx = click.get_current_context()
     return [
@@ -96,6 +96,7 @@ def _flags_named_in(detail: str) -> list[str]:
         for option in ctx.command.params
         if isinstance(option, click.Option)
         and option.name in named
+        and option.opts[0] not in detail
         and ctx.get_parameter_source(option.name) != click.core.ParameterSource.COMMANDLINE
     ]
 

@@ -47,7 +47,7 @@ def plan(client: Client, name: str) -> Json:
     found = by_id(client, "plans", name)
     if not found and (versioned := re.fullmatch(r"(.+)@v?([1-9][0-9]{0,8})", name)):
         found = client.first("plans/", name=versioned[1], version=versioned[2])
-    if found := found or client.first("plans/", name=name):
+    if found := found or client.first("plans/", name=name) or by_any_id(client, "plans", name):
         return found
     known = (f"{each['name']}@{each['version']}" if "@" in name else each["name"] for each in client.each("plans/"))
     raise not_found("plan", name, "plans", known)

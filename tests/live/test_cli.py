@@ -3,14 +3,18 @@
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 from contextlib import suppress
 
 import pytest
+import yaml
 
+from tests.evalsvc.cli.test_runner import HARNESS
 from tests.live.service import Service, free_port, wait_for
-from tests.live.work import everything, long_ranking, picked_plan
+from tests.live.work import everything, long_ranking, picked_plan, post
+from tests.shared_data import ROOT
 
 pytestmark = pytest.mark.live
 
@@ -76,3 +80,34 @@ def test_no_accident_exits_as_a_failed_gate_does(service):
     assert service.run("list", "plans").returncode == 3
     service.environment |= {"EVALSVC_URL": f"http://127.0.0.1:{free_port()}", "EVALSVC_RETRY_SECONDS": "0"}
     assert service.run("list", "plans").returncode == 4
+
+
+def test_the_documented_workflow_gates_and_keeps_a_title_as_text(service, tmp_path):
+    client = service.bootstrap()
+    plan = picked_plan(client, "nightly")
+    results = [{"task": each["task"], "score": 0.8} for each in plan["tasks"]]
+    post(client, "baselines/", runs=[post(client, "runs/", plan=plan["id"], harness="ours", results=results)["id"]])
+    job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1])["jobs"]["gate"]
+    programs = {
+        "pip": "true",
+        "evalsvc": f'exec {shlex.join(service.command)} "$@"',
+        "run-agent": 'mkdir "$2"; ' + HARNESS.format(plan='"$1"', output='"$2"') + " 0.3",
+        "gh": 'shift 6; cp "$1" comment',
+    }
+    for name, line in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    text = """--x=1 "; touch made; '$(touch made)' `touch made` *"""
+    common = {"PATH": f"{tmp_path}:{os.defpath}", "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": "summary"}
+
+    codes = []
+    for step in filter(lambda step: "run" in step, job["steps"]):
+        assert "${{" not in step["run"]
+        given = (job["env"] | step.get("env", {})).items()
+        variables = {name: service.environment.get(name, text) if "${{" in value else value for name, value in given}
+        codes.append(subprocess.run(["bash", "-ec", step["run"]], env=common | variables, cwd=tmp_path).returncode)
+
+    assert codes == [0, 0, 0, 1, 0]
+    assert "**Gate failed:** reject, worse." in (tmp_path / "comment").read_text()
+    run = everything(client, "runs/")[0]
+    assert (run["label"], run["metadata"]["title"], (tmp_path / "made").exists()) == (text, text, False)

@@ -18,6 +18,7 @@ from evalsvc.cli.lookup import Names
 from evalsvc.cli.runner.attempts import UNSENT, Attempts
 from evalsvc.cli.runner.claim import Claim
 from evalsvc.cli.runner.harness import run_harness
+from evalsvc.cli.views.figures import short
 from evalsvc.cli.views.verdicts import run_line, setting_of, show_baseline
 from evalsvc.refusal import Refusal
 
@@ -119,6 +120,10 @@ class Runner:
             run_harness(self.shell_line, values, token=self.client.token, timeout=self.timeout, check=claim.check)
         finally:
             os.utime(folder)  # the wait for another attempt runs from the end of this one
+        if not any((folder / OUTPUT).iterdir()):
+            raise Refusal.impossible(
+                "command_failed", "The command wrote nothing. Have it put its results in {output}."
+            )
         (folder / UNSENT).touch()
         return folder
 
@@ -139,8 +144,8 @@ class Runner:
         terminal.note(*run_line(run))
         terminal.warn(run["warnings"])
         if run["status"] == "incomplete":
-            filling = f"evalsvc submit PATH --into {run['id']} --set-baseline --reason remeasured"
-            terminal.suggest("The run is stored but incomplete. To finish the re-baseline", filling)
+            filling = f"evalsvc submit PATH --into {short(run['id'])} --set-baseline --reason remeasured"
+            terminal.suggest("To finish", filling)
             return Exit.INCOMPLETE
         show(self.client.post("baselines/", runs=[run["id"]], reason="remeasured"), show_baseline, names)
         return Exit.DONE

@@ -14,7 +14,8 @@ def repetitions(plan):
 def test_a_plan_is_its_newest_version_unless_one_is_named(cli, api):
     first, second = api.picked_plan("ab"), api.picked_plan("abc")
     odd = api.picked_plan(name="picked@9")
-    for name, plan in {"picked": second, "picked@1": first, first["id"]: first, "picked@9": odd}.items():
+    names = {"picked": second, "picked@1": first, first["id"]: first, first["id"][-8:]: first, "picked@9": odd}
+    for name, plan in names.items():
         assert cli.json("show", "plan", name)["id"] == plan["id"]
     assert "Did you mean picked" in cli("power", "pikced", exits=3).stderr
     assert "picked@2" in cli("power", "picked@3", exits=3).stderr

@@ -136,6 +136,10 @@ def test_the_command_and_its_children_stop_when_the_claim_is_lost(cli, api, due,
     assert len(api.list("runs/")) == 1
 
 
+def test_a_command_that_writes_nothing_is_told_where_to_write(cli, due):
+    assert "wrote nothing" in once(cli, "true", exits=3).stderr
+
+
 def test_a_command_past_its_timeout_is_stopped(cli, due):
     assert "--timeout" in once(cli, "exec sleep 100", "--timeout", 1, exits=3).stderr
     assert due()["state"] == "due"

@@ -29,7 +29,7 @@ def test_a_job_folder_is_read_here_and_only_its_results_are_sent(cli, submit, tm
 def test_a_column_can_be_named(submit, sheet):
     path = sheet([0.25] * 8)
     path.write_text(path.read_text().replace("score", "metric"))
-    assert "--column FIELD=HEADER" in submit(path, exits=3).stderr
+    assert "--column" in submit(path, exits=3).stderr
     assert "score 25.0%" in submit(path, "--column", "score=metric").stdout
 
 
