@@ -2,9 +2,11 @@
 
 import math
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from evalsvc.refusal import listing
+from planner.method.common import Notice
 from planner.method.prices import RealPrices, published_prices, reprice
 from planner.snapshots.reading import Published
 
@@ -20,6 +22,24 @@ class BaselinePrices:
 
 def task_prices(published: Published | None, prices_from: BaselinePrices | None) -> Mapping[str, float | None]:
     return reprice(published_prices(published.cells) if published else {}, prices_from.real if prices_from else None)
+
+
+def price_notices(paid: BaselinePrices | None, configuration: str, tasks: Collection[str]) -> Iterator[Notice]:
+    """Where a baseline's prices do not fit the tasks that they are used for."""
+    if paid is None:
+        return
+    if paid.configuration != configuration and paid.configuration and configuration:
+        detail = (
+            f"The prices come from a baseline of {paid.configuration}, but the plan is for {configuration}. "
+            "Take them from a baseline of the same configuration."
+        )
+        yield Notice("prices_of_other_configuration", detail)
+    if paid.real.cost_ratio is None and (unmeasured := sorted(set(tasks) - paid.real.mean_costs.keys())):
+        detail = (
+            "The baseline has no cost ratio, so these tasks keep their published price, if any: "
+            f"{listing(unmeasured)}. Measure a baseline with every cost to price them."
+        )
+        yield Notice("prices_partly_published", detail)
 
 
 def run_cost(repetitions: Mapping[str, int], prices: Mapping[str, float | None]) -> float | None:

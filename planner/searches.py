@@ -12,7 +12,7 @@ from evalsvc.core.jobs.running import Claim
 from planner.defects import defective_tasks
 from planner.method.search import SearchRequest, TaskEvidence, check_feasible, pair_evidence, run_search
 from planner.models import Search, Snapshot
-from planner.pricing import BaselinePrices, task_prices
+from planner.pricing import BaselinePrices, price_notices, task_prices
 from planner.snapshots.reading import Published, load_trials
 
 
@@ -36,13 +36,14 @@ def start_search(
     prices = _prices(snapshot, request.reference, prices_from)
     check_feasible(load_trials(snapshot), request, prices=prices)
     inputs = {"snapshot_id": snapshot.pk, "prices_from": prices_from and prices_from.baseline_id, **asdict(request)}
-    return queue_job(actor, Search, inputs, prices=prices)
+    warnings = [asdict(notice) for notice in price_notices(prices_from, request.reference, prices or ())]
+    return queue_job(actor, Search, inputs, prices=prices, price_warnings=warnings)
 
 
 def perform_search(search: Search, claim: Claim) -> dict[str, Any]:
     request = SearchRequest(**{field.name: getattr(search, field.name) for field in fields(SearchRequest)})
     result = run_search(load_trials(search.snapshot), request, prices=search.prices, progress=claim.progress)
-    return {"result": asdict(result)}
+    return {"result": asdict(result) | {"warnings": [*search.price_warnings, *map(asdict, result.warnings)]}}
 
 
 def evidence(

@@ -18,6 +18,7 @@ from planner.method.prices import RealPrices
 from planner.models import Plan
 from planner.pricing import BaselinePrices, run_cost, task_prices
 from runs.comparing import guards
+from runs.comparing.caveats import carried_notices
 from runs.comparing.drift import Drift, measure_drift
 from runs.comparing.pools import Pool
 from runs.models import Baseline, Harness, Run
@@ -47,7 +48,9 @@ def set_baseline(actor: Actor, *, runs: Sequence[Run], reason: str = Baseline.Re
     with guards.recording_conflicts(actor, "baseline.refused", runs):
         notices = guards.check_pools([pool])
         guards.refuse_non_agents(pool)
-        figures = _figures(pool) | {"warnings": [asdict(notice) for notice in (*notices, *_notices(pool))]}
+        figures = _figures(pool) | {
+            "warnings": [asdict(notice) for notice in (*notices, *carried_notices(pool), *_notices(pool))]
+        }
         remeasured = reason == Baseline.Reason.REMEASURED
         while True:
             previous = current_baseline(actor, **pool.target)
@@ -77,9 +80,8 @@ def prices_of(baseline: Baseline) -> BaselinePrices:
     if baseline.void:
         raise Refusal.conflict("run_void", "That baseline has a void run. Take prices from another.")
     if not baseline.task_costs:
-        raise Refusal.impossible(
-            "unpriced_baseline", "That baseline's results have no costs. Take prices from another."
-        )
+        detail = "That baseline's results had no costs. Send its runs their costs, and set them as the baseline again."
+        raise Refusal.impossible("unpriced_baseline", detail)
     return BaselinePrices(baseline.pk, baseline.configuration, RealPrices(baseline.task_costs, baseline.cost_ratio))
 
 

@@ -52,7 +52,10 @@ def capacity(
         where = f" in the harness {harness}" if harness else ""
         reason = f"The real cost is unknown, since {plan} has no baseline{where}. Measure one."
     elif (cost := baseline.cost_usd) is None:
-        reason = "The real cost is unknown, since some of the baseline's results have no cost. Measure one with costs."
+        reason = (
+            "The real cost is unknown, since some of the baseline's results had no cost. "
+            "Send its runs their costs, and set them as the baseline again."
+        )
     else:
         published = Published.if_any(plan.snapshot, baseline.configuration)
         if published and published.configuration.full_suite_usd and baseline.cost_ratio:

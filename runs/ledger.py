@@ -8,6 +8,7 @@ from typing import Any
 
 from evalsvc.refusal import Refusal, listing, near_spellings
 from planner.method.common import TOLERANCE, Notice
+from runs import copies
 from runs.formats.result import Result
 
 IDENTITIES = ("id", "repetition", "trial")  # the strongest first
@@ -29,11 +30,13 @@ class Ledger:
         self.results: list[Result] = []
         self._counted_at: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         self._identified_errors: set[Result] = set()
+        self._submitted: set[copies.Signature] = set()
 
-    def replay(self, results: Iterable[Result], late_costs: Iterable[Sequence[Any]]) -> None:
+    def replay(self, results: Sequence[Result], late_costs: Iterable[Sequence[Any]]) -> None:
         """Takes a stored submission as it is: what was accepted once is never judged again."""
         for result in results:
             self._append(result)
+        self._submitted.add(copies.signature(results))
         for at, cost in late_costs:
             self.results[at] = replace(self.results[at], cost_usd=cost)
 
@@ -52,7 +55,9 @@ class Ledger:
     @property
     def uncounted(self) -> list[Result]:
         """The errors, but for those that were later sent again to count as zero."""
-        return [r for r in self.results if r.score is None and (not r.id or ("id", r.id) not in self._counted_at)]
+        zeros = Counter(replace(r, score=None) for r in self.results if r.error and r.score == 0)
+        errors = Counter(r for r in self.results if r.score is None and ("id", r.id) not in self._counted_at)
+        return list((errors - zeros).elements())
 
     @property
     def missing(self) -> dict[str, int]:
@@ -63,19 +68,25 @@ class Ledger:
     def add(self, results: Sequence[Result], *, errors_as_zero: Collection[str], ignore_other_tasks: bool) -> Addition:
         """After a refusal, the ledger must be thrown away."""
         addition, repeats = Addition(), 0
-        for result in self._in_plan(results, ignore_other_tasks, addition.notes):
-            if result.score is None and result.error in errors_as_zero:
-                result = replace(result, score=0.0)
-            at = self._counted_twin(result)
+        results = [
+            replace(result, score=0.0) if result.score is None and result.error in errors_as_zero else result
+            for result in self._in_plan(results, ignore_other_tasks, addition.notes)
+        ]
+        resent = self._resent_with_costs(results)
+        for position, result in enumerate(results):
+            at = resent[position] if position in resent else self._counted_twin(result)
             if at is None and result not in self._identified_errors:
                 self._append(result)
                 addition.results.append(result)
+            elif at is not None and self.results[at].score is None:
+                repeats += 1
             elif at is not None and (cost := self._late_cost(self.results[at], result)):
                 self.results[at] = replace(self.results[at], cost_usd=cost)
                 addition.late_costs.append((at, cost))
             else:
                 repeats += 1
         self._refuse_surplus()
+        addition.notes += self._check_for_copy(addition.results)
         if repeats:
             addition.notes.append(Notice("repeats_dropped", f"Results that were sent again and count once: {repeats}."))
         return addition
@@ -112,6 +123,35 @@ class Ledger:
         detail = f"These tasks are not in the plan: {listing(named)}. {way_out}"
         return Refusal.impossible("task_not_in_plan", detail, tasks=tasks, near_spellings=near)
 
+    def _resent_with_costs(self, results: Sequence[Result]) -> dict[int, int]:
+        """Positions in `results` → in the ledger, for results without an identity that come again with their costs.
+
+        Only in a task with no empty slot, where they cannot be further attempts.
+        """
+        missing, twins = self.missing, {}
+        anonymous: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+        for at, known in enumerate(self.results):
+            if known.task not in missing and not any(_keys(known)):
+                anonymous[known.task, known.score, known.error, known.cost_usd].append(at)
+        for is_priced_alike in (True, False):  # the priced ones first, lest they give their cost to another
+            for position, result in enumerate(results):
+                key = (result.task, result.score, result.error, result.cost_usd if is_priced_alike else None)
+                if position not in twins and anonymous.get(key):
+                    twins[position] = anonymous[key].pop()
+        brings_costs = any(results[new].cost_usd != self.results[old].cost_usd for new, old in twins.items())
+        return twins if brings_costs else {}
+
+    def _check_for_copy(self, added: Sequence[Result]) -> Iterator[Notice]:
+        """Results without an identity fill empty slots, even when they are an earlier submission over again."""
+        if len(mine := copies.signature(added)) < 2 or any(any(_keys(result)) for result in added):
+            return
+        if mine in self._submitted and copies.has_telling_costs(mine):
+            detail = "The run already has these results, with equal scores and costs throughout: one file, sent twice."
+            raise Refusal.conflict("same_run", f"{detail} Send the results of another attempt.")
+        if copies.scores_in(mine) in map(copies.scores_in, self._submitted):
+            detail = "Two submissions to this run have equal scores throughout. If one is a copy, void the run."
+            yield Notice("possible_copies", detail)
+
     def _counted_twin(self, result: Result) -> int | None:
         """Where the same attempt is already counted. The strongest identity that both results have decides."""
         for key in _keys(result):
@@ -131,7 +171,7 @@ class Ledger:
         for name in COMPARED:
             first, second = getattr(counted, name), getattr(again, name)
             if (name == "score" and second is None) or not _agree(first, second):
-                which, value = next((key[0], key[-1]) for key in _keys(again))
+                which, value = next(((key[0], key[-1]) for key in _keys(again)), ("score", again.score))
                 detail = (
                     f"The result of {counted.task} with the {which} {value} is already counted with the {name} "
                     f"{first}, and now comes with {second}. A counted result never changes: submit a new run."

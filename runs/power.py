@@ -1,7 +1,9 @@
 """A plan's power, from the team's own repeated runs once it has any."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
@@ -11,12 +13,20 @@ from planner.method.compare import Noise, Power, plan_power
 from planner.models import Plan
 from planner.plans.drafting import DEFAULT_EFFECT
 from planner.snapshots.reading import Published
+from runs import copies
 from runs.capacity import latest_baseline
-from runs.comparing.guards import priced_signature
 from runs.models import Baseline, Comparison, Run
-from runs.submitting import ledger_of
+from runs.submitting import configuration_for, ledger_of
 
 MOST_RUNS, MOST_RESULTS = 100, 20_000  # the newest are read; more would hardly sharpen a variance
+
+
+@dataclass(frozen=True)
+class PowerInSetting(Power):
+    """With the harness and the configuration whose noise and prices it rests on."""
+
+    harness: str | None = None
+    configuration: str | None = None
 
 
 def power_of(
@@ -27,13 +37,17 @@ def power_of(
     harness: str | None = None,
     configuration: str | None = None,
     simulate: bool = True,
-) -> Power:
+) -> PowerInSetting:
+    """By default, in the harness and configuration of the newest baseline."""
+    if baseline := latest_baseline(actor, plan, harness, configuration):
+        harness, configuration = baseline.harness.name, baseline.configuration
+    published_as = configuration_for(plan, configuration)
     noise = noise_of(actor, plan, harness, configuration)
-    baseline = latest_baseline(actor, plan, harness, configuration)
     cost = (baseline and baseline.cost_usd) or plan.estimated_cost_usd
-    return plan_power(
+    power = plan_power(
         plan.measure, plan.rules, noise, effect=effect, run_cost_usd=cost, simulate=simulate, limits=settings.LIMITS
     )
+    return PowerInSetting(**vars(power), harness=harness, configuration=published_as or None)
 
 
 def noise_of(
@@ -55,7 +69,7 @@ def _repeats(plan: Plan, runs: Sequence[Run], candidate: Sequence[Run]) -> Itera
     by_id = {run.pk: run for run in runs}
     group_of = {id: frozenset([id]) for id in by_id}
     first_with: dict[Any, Any] = {}
-    for mark, id in _marks(runs, candidate):
+    for mark, id in _marks(plan, runs, candidate):
         merged = group_of[first_with.setdefault(mark, id)] | group_of[id]
         group_of.update(dict.fromkeys(merged, merged))
     for group in sorted(set(group_of.values()), key=min):
@@ -64,27 +78,41 @@ def _repeats(plan: Plan, runs: Sequence[Run], candidate: Sequence[Run]) -> Itera
         for id in sorted(group):
             by_id[id].plan = plan
             ledger = ledger_of(by_id[id])
-            if (signature := priced_signature(ledger)) is None or signature not in seen:  # a copy shows no noise
+            signature = copies.signature(ledger.results)
+            if signature not in seen or not copies.identifies_a_run(signature):  # a copy shows no noise
                 seen.add(signature)
                 for task, values in ledger.scores.items():
                     scores[task] += values
         yield scores
 
 
-def _marks(runs: Sequence[Run], candidate: Sequence[Run]) -> Iterator[tuple[Any, Any]]:
+def _marks(plan: Plan, runs: Sequence[Run], candidate: Sequence[Run]) -> Iterator[tuple[Any, Any]]:
     """Runs that share a mark are repeats: the team pooled them in an arm, or nothing tells them apart."""
-    candidates = list(
-        Comparison.candidate.through.objects.filter(run__in=runs)
-        .values_list("comparison__candidate_digest", "run")
-        .distinct()
-    )
+
+    def members(arm: Any, mark: str) -> list[tuple[Any, Any]]:
+        return list(arm.through.objects.filter(run__in=runs).values_list(mark, "run").distinct())
+
+    candidates = members(Comparison.candidate, "comparison__candidate_digest")
     candidates += [("pending", run.pk) for run in candidate if run in runs]
-    yield from candidates
-    yield from (
-        Comparison.baseline.through.objects.filter(run__in=runs).values_list("comparison__family", "run").distinct()
-    )
-    yield from Baseline.runs.through.objects.filter(run__in=runs).values_list("baseline", "run")
+    opponents, baselines = members(Comparison.baseline, "comparison__family"), members(Baseline.runs, "baseline")
+    yield from (*candidates, *opponents, *baselines)
+
+    described = {run.pk: digest(run.harness_id, run.configuration, run.label, run.metadata) for run in runs}
     tried = {id for _, id in candidates}
+    of_baselines = {described[id] for _, id in (*opponents, *baselines) if id not in tried}
+    changes, set_at = _adopted_changes(plan), {id: baseline for baseline, id in sorted(baselines, reverse=True)}
     for run in runs:
-        if run.label or run.pk not in tried:
-            yield digest(run.harness_id, run.configuration, run.label, run.metadata), run.pk
+        # A candidate is a change. Only a description that no baseline shares can say which one.
+        if run.pk not in tried or (run.label and described[run.pk] not in of_baselines):
+            changes_before = bisect_right(changes[run.harness_id, run.configuration], set_at.get(run.pk, run.pk))
+            yield (described[run.pk], changes_before), run.pk
+
+
+def _adopted_changes(plan: Plan) -> dict[tuple[Any, str], list[Any]]:
+    """By harness and configuration, the ids of the baselines that marked a change. Ids sort by time."""
+    same = Baseline.objects.filter(team_id=plan.team_id, plan__protocol=plan.protocol).order_by("id")
+    changes: dict[tuple[Any, str], list[Any]] = defaultdict(list)
+    for harness, configuration, reason, id in same.values_list("harness", "configuration", "reason", "id"):
+        is_first = (harness, configuration) not in changes
+        changes[harness, configuration] += [id] if reason == Baseline.Reason.ADOPTED and not is_first else []
+    return changes

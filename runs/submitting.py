@@ -18,10 +18,12 @@ from planner.method.common import Notice
 from planner.method.compare.wording import counted as plural
 from planner.models import Plan
 from planner.snapshots.reading import require_configuration
+from runs.formats import table
 from runs.formats.result import Result, error_type, results_from_json
 from runs.formats.upload import read_results
 from runs.ledger import Addition, Ledger
 from runs.models import Baseline, Comparison, Harness, Run, Submission
+from runs.rebaselining.closing import reopen_rebaselines
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def read_incoming(
         return Incoming(upload.results, [Notice(*note) for note in upload.notes])
     if columns or scorer:
         raise Refusal.malformed("invalid_request", "`columns` and `scorer` go with `file`, not with `results`.")
-    return Incoming(results_from_json(results, limits=settings.LIMITS))
+    given = results_from_json(results, limits=settings.LIMITS)
+    return Incoming(given, [Notice(*note) for note in table.notes(given)])
 
 
 def submit_run(
@@ -117,13 +120,14 @@ def void_run(actor: Actor, run: Run, *, reason: str) -> Run:
         Comparison.objects.filter(Q(pk__in=run.as_candidate.all()) | Q(pk__in=run.as_baseline.all())).update(void=True)
         run.refresh_from_db(fields=["status", *marks])
         _record("run.voided", actor, run, f"{run} was voided: {reason}")
+        reopen_rebaselines(actor, run)
     return run
 
 
 def ledger_of(run: Run) -> Ledger:
     ledger = Ledger(run.plan.repetitions)
     for submission in run.submissions.all():
-        ledger.replay((Result(**result) for result in submission.results), submission.late_costs)
+        ledger.replay([Result(**result) for result in submission.results], submission.late_costs)
     return ledger
 
 
@@ -139,8 +143,14 @@ def configuration_for(plan: Plan, given: str | None) -> str:
 
 
 def _error_types(names: Collection[str]) -> list[str]:
-    """As a result would store them, where that keeps the name's meaning."""
-    return sorted({kept if (kept := error_type(name)) in name.split(".") else name for name in names})
+    """As a result would store them."""
+    if unusable := [name for name in names if error_type(name) not in name.split(".")]:
+        detail = (
+            f"`errors_as_zero` could never match {listing(unusable)}: a message may hold a key, so an error is kept "
+            "only by its type. Give results a type such as AgentCrashError or agent_crash, and list that."
+        )
+        raise Refusal.malformed("invalid_request", detail)
+    return sorted(set(map(error_type, names)))
 
 
 def _add(ledger: Ledger, incoming: Incoming, errors_as_zero: Collection[str], ignore_other_tasks: bool) -> Addition:
@@ -173,7 +183,7 @@ def _notices(run: Run, ledger: Ledger) -> Iterator[Notice]:
         yield Notice("errors_not_counted", detail)
     if run.unpriced_count:
         detail = f"No cost is known for {plural(run.unpriced_count, 'result')}, so a comparison cannot judge cost."
-        yield Notice("unpriced", f"{detail} Send them again with `cost_usd` and their `id` or `repetition`.")
+        yield Notice("unpriced", f"{detail} Send them to this run again, with `cost_usd`.")
     if run.plan.scale != "equal" and run.plan.on_partial_scores and any(r.reward_only for r in ledger.results):
         detail = (
             "Some scores are a bare reward, but the plan was calibrated on the share of tests passed, so its score "

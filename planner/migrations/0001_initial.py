@@ -127,6 +127,7 @@ class Migration(migrations.Migration):
                 ("chance_checks", models.IntegerField()),
                 ("prices_from", models.UUIDField(null=True)),
                 ("prices", models.JSONField(null=True)),
+                ("price_warnings", models.JSONField(default=list)),
                 ("result", models.JSONField(null=True)),
                 (
                     "team",

@@ -46,6 +46,7 @@ class Search(Job):
     chance_checks = models.IntegerField()
     prices_from = models.UUIDField(null=True)
     prices = models.JSONField(null=True)  # what `prices_from` made of the published ones
+    price_warnings = models.JSONField(default=list)
 
     result = models.JSONField(null=True)
 

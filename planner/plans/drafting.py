@@ -86,7 +86,11 @@ def draft_plan(
     if published:
         trials, position = load_tasks(published.snapshot, plan.repetitions), published.configuration.position
         plan.published_score = published_score(measure, trials, position)
-        plan.full_suite_usd = published.configuration.full_suite_usd
+        listed, ratio = (
+            published.configuration.full_suite_usd,
+            choice.prices_from and choice.prices_from.real.cost_ratio,
+        )
+        plan.full_suite_usd = listed and listed * (ratio or 1.0)
         raw_score = mean_raw_score(measure, trials, position)
     plan.warnings = [asdict(notice) for notice in plan_notices(plan, choice, raw_score)]
     return Draft(plan, choice, trials)

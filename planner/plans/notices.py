@@ -10,6 +10,7 @@ from planner.method.measure import is_saturated
 from planner.models import Plan
 from planner.plans.exporting import document_of
 from planner.plans.sources import Choice
+from planner.pricing import price_notices
 
 
 def plan_notices(plan: Plan, choice: Choice, mean_raw_score: float | None) -> Iterator[Notice]:
@@ -34,23 +35,6 @@ def plan_notices(plan: Plan, choice: Choice, mean_raw_score: float | None) -> It
             f"less reliably: {listing(weak)}. {way_out}"
         )
         yield Notice("below_threshold", detail)
-    yield from _price_notices(plan, choice)
+    yield from price_notices(choice.prices_from, plan.configuration, plan.repetitions)
     if reason := cannot_run(document_of(plan)):
         yield Notice("al_cannot_run", reason)
-
-
-def _price_notices(plan: Plan, choice: Choice) -> Iterator[Notice]:
-    if not (paid := choice.prices_from):
-        return
-    if paid.configuration != plan.configuration and paid.configuration and plan.configuration:
-        detail = (
-            f"The prices come from a baseline of {paid.configuration}, but the plan is for {plan.configuration}. "
-            "Take them from a baseline of the same configuration."
-        )
-        yield Notice("prices_of_other_configuration", detail)
-    if paid.real.cost_ratio is None and (unmeasured := sorted(plan.repetitions.keys() - paid.real.mean_costs.keys())):
-        detail = (
-            "The baseline has no cost ratio, so these tasks keep their published price, if any: "
-            f"{listing(unmeasured)}. Measure a baseline with every cost to price them."
-        )
-        yield Notice("prices_partly_published", detail)

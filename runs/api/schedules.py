@@ -73,6 +73,7 @@ class RebaselineAnswer(Answer):
 
 class RebaselineQuery(TargetQuery):
     schedule = parent_filter()
+    baseline = parent_filter()
     state = serializers.ChoiceField(Rebaseline.STATES, required=False)
 
 

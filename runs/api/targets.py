@@ -6,10 +6,18 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from evalsvc.core.acting import Actor
 from evalsvc.core.api.fields import Name
 from evalsvc.core.api.pages import PageQuery
 from evalsvc.core.api.views import TeamViews, parent_filter
 from runs.models import Harness
+
+
+def harnesses_called(actor: Actor, name_or_id: str) -> QuerySet[Harness]:
+    named = Q(name=name_or_id)
+    with suppress(ValueError):
+        named |= Q(pk=UUID(name_or_id))
+    return actor.all(Harness).filter(named)
 
 
 class TargetQuery(PageQuery):
@@ -25,8 +33,5 @@ class TargetViews(TeamViews):
 
     def narrow(self, objects: QuerySet[Any], **lookups: Any) -> QuerySet[Any]:
         if harness := lookups.pop("harness", None):
-            named = Q(name=harness)
-            with suppress(ValueError):
-                named |= Q(pk=UUID(harness))
-            objects = objects.filter(harness__in=self.actor.all(Harness).filter(named))
+            objects = objects.filter(harness__in=harnesses_called(self.actor, harness))
         return super().narrow(objects, **lookups)

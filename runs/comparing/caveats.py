@@ -1,6 +1,7 @@
 """A comparison's warnings that depend on the team's history, or on more of a result than its score and cost."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from django.db.models import Q
 
@@ -10,8 +11,45 @@ from planner.defects import defect_notices
 from planner.method.common import Notice
 from planner.method.compare.wording import counted, dollars
 from runs.comparing.pools import Pool
-from runs.models import Comparison
+from runs.models import Baseline, Comparison
 from runs.rebaselining.closing import open_rebaselines
+
+# The warnings that can make a verdict wrong. The summary names them, since it is often read alone.
+DOUBTS = {
+    "cached_repetitions": "some results look like copies",
+    "possible_copies": "some runs look like copies",
+    "errors_scored": "attempts that ended in an error were scored",
+    "more_errors": "the candidate has more errors, and its score and cost leave them out",
+    "scored_differently": "the arms were scored in different ways",
+    "newer_baseline_void": "a newer baseline is void, so an older one stands in",
+}
+
+
+def doubts(notices: Iterable[Notice]) -> list[str]:
+    """No sentence, or one."""
+    found = dict.fromkeys(DOUBTS[notice.code] for notice in notices if notice.code in DOUBTS)
+    return [f"See the warnings before relying on this: {'; '.join(found)}."] if found else []
+
+
+def carried_notices(*pools: Pool) -> Iterator[Notice]:
+    """Those of the runs' own warnings that cast doubt on what is made of them."""
+    for run in (run for pool in pools for run in pool.runs):
+        for warning in run.warnings:
+            if warning["code"] in DOUBTS:
+                yield Notice(warning["code"], f"{run}: {warning['detail']}")
+
+
+def fallback_notices(actor: Actor, default: Baseline | None) -> Iterator[Notice]:
+    if default is None:
+        return
+    same = {"plan__protocol": default.plan.protocol, "harness": default.harness_id}
+    newer = actor.all(Baseline).filter(**same, configuration=default.configuration, id__gt=default.pk)
+    if newer.filter(reason=Baseline.Reason.ADOPTED).exists():
+        detail = (
+            "A baseline that was adopted later is void, so this compares with the one before it. If that change is "
+            "still in your agent, it passes for the candidate's doing: measure a new baseline."
+        )
+        yield Notice("newer_baseline_void", detail)
 
 
 def history_notices(actor: Actor, baseline: Pool, candidate: Pool) -> Iterator[Notice]:
@@ -48,8 +86,12 @@ def history_notices(actor: Actor, baseline: Pool, candidate: Pool) -> Iterator[N
 
 def _earlier_looks(actor: Actor, baseline: Pool, candidate: Pool) -> int:
     overlapping = actor.all(Comparison).filter(candidate__in=candidate.runs, baseline__in=baseline.runs)
-    pairs = set(overlapping.values_list("family", "candidate_digest"))
-    return len(pairs - {(baseline.digest, candidate.digest)})
+    runs_of: dict[object, set[object]] = defaultdict(set)
+    for arm in (Comparison.candidate, Comparison.baseline):
+        for comparison, run in arm.through.objects.filter(comparison__in=overlapping).values_list("comparison", "run"):
+            runs_of[comparison].add(run)
+    this = frozenset(run.pk for run in (*baseline.runs, *candidate.runs))
+    return len(set(map(frozenset, runs_of.values())) - {this})
 
 
 def result_notices(baseline: Pool, candidate: Pool) -> Iterator[Notice]:
@@ -62,6 +104,8 @@ def result_notices(baseline: Pool, candidate: Pool) -> Iterator[Notice]:
             "The difference includes the change of model."
         )
         yield Notice("model_differs", detail)
+    elif mixed := next((models for models in (before, after) if len(models) > 1), None):
+        yield Notice("model_differs", f"One arm holds results of several models: {listing(mixed)}. Pool those of one.")
     base, new = baseline.errors(), candidate.errors()
     if new["not_counted"] / len(candidate.runs) > base["not_counted"] / len(baseline.runs):
         cost = f" Its errors cost {dollars(new['cost_usd'])}." if new["cost_usd"] else ""

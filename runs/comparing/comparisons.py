@@ -15,7 +15,7 @@ from evalsvc.refusal import Refusal
 from planner.method.compare import Context, compare_arms, holm
 from runs.baselines import current_baseline, full_suite_cost, standing_baselines
 from runs.comparing import guards
-from runs.comparing.caveats import history_notices, result_notices
+from runs.comparing.caveats import carried_notices, doubts, fallback_notices, history_notices, result_notices
 from runs.comparing.pools import Pool
 from runs.models import Baseline, Comparison, Run
 from runs.power import noise_of
@@ -34,10 +34,9 @@ def compare(
             against = _default_baseline(actor, after)
             baseline = list(against.runs.all())
         before = Pool.of(baseline)
-        comparison = _judge(actor, before, after, accept)
+        comparison = _judge(actor, before, after, accept, against)
         with actor.writing(lock_team=True):
             guards.refuse_newly_void(before, after)
-            comparison.against = against
             comparison.warnings += [asdict(notice) for notice in history_notices(actor, before, after)]
             comparison.save(force_insert=True)
             comparison.candidate.set(after.runs)
@@ -47,7 +46,7 @@ def compare(
 
 
 def holm_adjusted(comparisons: Iterable[Comparison]) -> dict[Any, float | None]:
-    """By id. A family is the candidates tried against one baseline, void ones too; the same pair again is one try."""
+    """By id. A family is the candidates tried against one baseline, void ones too, each at its last look."""
     comparisons = list(comparisons)
     families: dict[str, dict[str, float | None]] = defaultdict(dict)
     members = Comparison.objects.filter(family__in={comparison.family for comparison in comparisons}).order_by("id")
@@ -59,7 +58,7 @@ def holm_adjusted(comparisons: Iterable[Comparison]) -> dict[Any, float | None]:
         tries, candidate = families[comparison.family], comparison.candidate_digest
         if tries[candidate] == comparison.p_value:
             adjusted[comparison.pk] = everyone[comparison.family][candidate]
-        else:  # the pair was compared again once its runs were filled
+        else:  # the candidate was compared again, with more results
             others = [p_value for other, p_value in tries.items() if other != candidate]
             adjusted[comparison.pk] = holm([comparison.p_value, *others])[0]
     return adjusted
@@ -80,7 +79,7 @@ def _default_baseline(actor: Actor, candidate: Pool) -> Baseline:
     raise Refusal.conflict("no_baseline", detail)
 
 
-def _judge(actor: Actor, before: Pool, after: Pool, accept: Collection[str]) -> Comparison:
+def _judge(actor: Actor, before: Pool, after: Pool, accept: Collection[str], against: Baseline | None) -> Comparison:
     notices = guards.check_pools([before, after], accept)
     guards.refuse_non_agents(before)
     plan = after.plan
@@ -98,14 +97,17 @@ def _judge(actor: Actor, before: Pool, after: Pool, accept: Collection[str]) -> 
     # The verdict itself speaks of empty slots, at more length.
     notices = [notice for notice in notices if notice.code != "run_incomplete"]
     accepted = [notice.detail for notice in notices if notice.code in accept]
+    notices += [*verdict.warnings, *result_notices(before, after), *carried_notices(before, after)]
+    notices += fallback_notices(actor, against)
     figures = asdict(verdict) | {
-        "summary": " ".join([verdict.summary, *accepted]),
-        "warnings": [asdict(notice) for notice in (*notices, *verdict.warnings, *result_notices(before, after))],
+        "summary": " ".join([verdict.summary, *accepted, *doubts(notices)]),
+        "warnings": [asdict(notice) for notice in notices],
     }
     return Comparison(
         **actor.stamp,
         **after.target,
         **figures,
+        against=against,
         accept=sorted(set(accept)),
         family=before.digest,
         candidate_digest=after.digest,

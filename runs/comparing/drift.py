@@ -52,10 +52,11 @@ def measure_drift(previous: Baseline, now: Pool) -> Drift:
 
 
 def _of_score(score: ScoreVerdict, drifted: bool) -> str:
+    doubt = ", but a loss is suspected: measure again" if score.suspected_loss else ""
     if score.evidence is None:
-        return "Drift in score could not be tested."
+        return f"Drift in score could not be tested{doubt}."
     figures = f"{points(score.difference, '+')}, {p_value(score.evidence.p_value)}"
-    return f"The score has drifted ({figures})." if drifted else f"No drift in score is established ({figures})."
+    return f"The score has drifted ({figures})." if drifted else f"No drift in score is established ({figures}){doubt}."
 
 
 def _of_cost(cost: CostVerdict, drifted: bool) -> str:

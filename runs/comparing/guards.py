@@ -12,8 +12,8 @@ from evalsvc.core.events import record
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Notice
 from planner.models import Plan
+from runs import copies
 from runs.comparing.pools import Pool
-from runs.ledger import Ledger
 from runs.models import Run
 
 ACCEPTABLE = ("task_content_changed", "harness_mismatch", "run_incomplete")
@@ -145,30 +145,22 @@ def _refuse_shared_results(pools: Sequence[Pool]) -> None:
 
 
 def _twins(pools: Sequence[Pool]) -> Iterator[Notice]:
-    """Equal scores can be chance. Equal costs throughout cannot, and within an arm they would fake evidence."""
-    alike: dict[tuple[tuple[str, float], ...], list[tuple[Pool, Run, Ledger]]] = defaultdict(list)
+    """Copies within an arm would fake evidence."""
+    alike: dict[object, list[tuple[Pool, Run, copies.Signature]]] = defaultdict(list)
     suspects: set[Run] = set()
     for pool in pools:
         for run, ledger in zip(pool.runs, pool.ledgers, strict=True):
-            scores = tuple(sorted((task, round(x, 9)) for task, xs in ledger.scores.items() for x in xs))
-            mine = priced_signature(ledger)
-            for other_pool, other, other_ledger in alike[scores]:
-                theirs = priced_signature(other_ledger)
-                if mine and mine == theirs and other_pool is pool:
+            mine = copies.signature(ledger.results)
+            for other_pool, other, theirs in alike[copies.scores_in(mine)]:
+                costs_tell = copies.identifies_a_run(mine) and copies.identifies_a_run(theirs)
+                if mine and costs_tell and mine == theirs and other_pool is pool:
                     detail = (
                         f"{other} and {run} have equal scores and costs throughout: one file, sent twice. Void one."
                     )
                     raise Refusal.conflict("same_run", detail)
-                if not (mine and theirs) or mine == theirs:
+                if mine == theirs or not all(cost for *_, cost in (*mine, *theirs)):
                     suspects |= {run, other}
-            alike[scores].append((pool, run, ledger))
+            alike[copies.scores_in(mine)].append((pool, run, mine))
     if suspects:
         names = listing(str(run) for run in sorted(suspects, key=lambda run: run.pk))
         yield Notice("possible_copies", f"These runs have equal scores throughout: {names}. If one is a copy, void it.")
-
-
-def priced_signature(ledger: Ledger) -> tuple[tuple[str, float, float], ...] | None:
-    """Equal for two uploads of one file. None unless every counted result has a cost."""
-    counted = [(r.task, r.score, r.cost_usd) for r in ledger.results if r.score is not None]
-    priced = sorted((task, round(score, 9), round(cost, 9)) for task, score, cost in counted if cost)
-    return tuple(priced) if len(priced) == len(counted) else None

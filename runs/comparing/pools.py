@@ -62,7 +62,8 @@ class Pool:
 
     @property
     def digest(self) -> str:
-        return digest(self.ids)
+        """Of the oldest run alone, so that an arm stays the same arm as runs are added to it."""
+        return digest(self.ids[0])
 
     @cached_property
     def ledgers(self) -> list[Ledger]:

@@ -44,7 +44,7 @@ class Comparison(Owned):
     )
     accept = models.JSONField(default=list)
     void = models.BooleanField(default=False, help_text="One of its runs is void.")
-    # Digests of each arm's run ids. Comparisons with one `family` were tried against one baseline.
+    # Digests of each arm's oldest run. Comparisons with one `family` were tried against one baseline.
     family = models.TextField(db_index=True)
     candidate_digest = models.TextField()
 

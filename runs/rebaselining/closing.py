@@ -3,14 +3,14 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evalsvc.core.acting import Actor, digest
 from evalsvc.core.events import record
 from evalsvc.refusal import Refusal
 from planner.models import Plan
-from runs.models import Baseline, Harness, Rebaseline
+from runs.models import Baseline, Harness, Rebaseline, Run
 
 
 def open_rebaselines(actor: Actor, *, plan: Plan, harness: Harness, configuration: str) -> QuerySet[Rebaseline]:
@@ -25,6 +25,20 @@ def close_rebaselines(actor: Actor, baseline: Baseline) -> None:
         Rebaseline.objects.filter(pk=rebaseline.pk).update(outcome="done", baseline=baseline, claimed_until=None)
         detail = f"The re-baseline for {rebaseline.month:%B %Y} is done."
         record("rebaseline.done", rebaseline, detail, by=actor, plan_name=rebaseline.plan.name)
+
+
+def reopen_rebaselines(actor: Actor, voided: Run) -> None:
+    """Inside the transaction that voids a run: a void baseline has measured nothing."""
+    later = Rebaseline.objects.filter(schedule=OuterRef("schedule"), month__gt=OuterRef("month"))
+    for rebaseline in actor.all(Rebaseline).filter(~Exists(later), baseline__runs=voided, schedule__active=True):
+        same = {"plan__protocol": rebaseline.plan.protocol, "harness": rebaseline.harness_id, "void": False}
+        since = actor.all(Baseline).filter(
+            **same, configuration=rebaseline.configuration, id__gt=rebaseline.baseline_id
+        )
+        if not since.exists():
+            Rebaseline.objects.filter(pk=rebaseline.pk).update(outcome="", baseline=None, holder="", claimed_by="")
+            detail = f"The re-baseline for {rebaseline.month:%B %Y} is due again, since {voided} was voided."
+            record("rebaseline.reopened", rebaseline, detail, by=actor, plan_name=rebaseline.plan.name)
 
 
 def claim_rebaseline(actor: Actor, rebaseline: Rebaseline, *, runner: str = "") -> Rebaseline:

@@ -51,6 +51,8 @@ def change_schedule(actor: Actor, schedule: Schedule, **changes: Any) -> Schedul
         _open_due(schedule)  # under the old terms, so that an edit never swallows a month
         if "harness" in changes:
             changes["harness"] = harness_named(actor, changes["harness"])
+        if "plan" in changes and schedule.configuration == schedule.plan.configuration:
+            changes.setdefault("configuration", None)  # the new plan's own
         for name, value in changes.items():
             setattr(schedule, name, value)
         schedule.configuration = configuration_for(schedule.plan, schedule.configuration)
@@ -77,6 +79,8 @@ def _open_due(schedule: Schedule) -> None:
         _miss_open(schedule)
         if schedule.plan.archived_at:
             schedule.active = False
+            detail = f"The schedule of {schedule.plan} in {schedule.harness} stopped, since the plan is archived."
+            record("schedule.changed", schedule, detail, by=None, plan_name=schedule.plan.name)
         else:
             dates = {"month": schedule.next_month, "due_at": schedule.next_due_at}
             opened = Rebaseline.objects.create(

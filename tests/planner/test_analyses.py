@@ -58,6 +58,14 @@ def test_a_search_pays_a_baselines_prices(api, pair, snapshot):
     assert search["cost_usd"] == pytest.approx(2.0 * sum(task["repetitions"] for task in search["tasks"]))
 
 
+def test_a_search_and_its_plan_warn_of_prices_that_do_not_fit(api, pair, ranked_plan):
+    baseline = api.baseline(api.run(ranked_plan, 0.5, [None] + [2.0] * 7, configuration=CONTRAST))
+    search = api.job("searches/", **pair, budget_usd=20, chance_checks=0, prices_from=baseline["id"])
+    for answer in (search, api.post("plans/", name="searched", search=search["id"])):
+        found = {warning["code"] for warning in answer["warnings"]}
+        assert {"prices_of_other_configuration", "prices_partly_published"} <= found
+
+
 def test_a_backtest_reports_each_method_and_budget(api, snapshot):
     backtest = api.job("backtests/", snapshot=snapshot["id"], methods=["information", "random"], budget_shares=[0.3])
     assert {(row["method"], row["budget_share"]) for row in backtest["rows"]} == {("random", 0.3), ("information", 0.3)}

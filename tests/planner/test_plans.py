@@ -104,6 +104,14 @@ def test_prices_from_a_baseline_replace_and_scale_the_published_ones(api, source
     real = api.post("plans/preview/", 200, **source, max_tasks=10, prices_from=baseline["id"])
     wanted = [2.0 if task in names(ranked_plan) else price * baseline["cost_ratio"] for task, price in listed.items()]
     assert [task["price_usd"] for task in real["tasks"]] == pytest.approx(wanted)
+    assert real["full_suite_usd"] == pytest.approx(ranked_plan["full_suite_usd"] * baseline["cost_ratio"])
+
+
+def test_null_leaves_an_option_at_its_default(api, source):
+    unused = dict.fromkeys(["exclude", "margin", "not_covered", "search", "tasks", "method"])
+    assert api.post("plans/preview/", 200, **source, **unused, max_tasks=3) == api.post(
+        "plans/preview/", 200, **source, max_tasks=3
+    )
 
 
 def test_capacity_is_at_the_baselines_real_cost(api, ranked_plan):

@@ -68,3 +68,10 @@ def test_remeasuring_takes_new_runs(api):
 
 def test_a_saturated_baseline_warns(api):
     assert "saturated" in codes(api.baseline(api.run(api.picked_plan(), 0.95, 1.0)))
+
+
+def test_drift_names_a_suspected_loss(api):
+    plan = api.picked_plan()
+    api.baseline(api.run(plan, 1))
+    drift = api.baseline(api.run(plan, [0] * 5 + [1] * 3), reason="remeasured")["drift"]
+    assert (drift["significant"], "a loss is suspected" in drift["summary"]) == (False, True)

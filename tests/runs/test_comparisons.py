@@ -106,3 +106,40 @@ def test_each_arms_errors_and_a_changed_model_are_shown(api, plan):
     }
     assert verdict["errors"]["baseline"]["count"] == 0
     assert {"more_errors", "model_differs"} <= set(codes(verdict))
+
+
+def test_a_family_and_its_candidates_stay_the_same_as_runs_are_added(api, plan):
+    (first,) = api.list("runs/")
+    candidate = api.run(plan, shifted(0.2))
+    for run in (candidate, api.run(plan, shifted(0.1, -0.1))):
+        api.compare(run)
+    verdict = api.compare([candidate, api.run(plan, shifted(0.21))], [first, api.run(plan, shifted(0.01))])
+    entry = api.get(f"plans/{plan['id']}/history/")["results"][0]
+    assert entry["holm_p_value"] == pytest.approx(2 * verdict["p_value"])
+
+
+def test_falling_back_past_a_void_adopted_baseline_is_stated(api, plan):
+    adopted = api.run(plan, shifted(0.2))
+    api.baseline(adopted)
+    assert "newer_baseline_void" not in codes(api.compare(api.run(plan, shifted(0.21))))
+    api.post(f"runs/{adopted['id']}/void/", 200, reason="wrong branch")
+    verdict = api.compare(api.run(plan, shifted(0.22)))
+    assert "newer_baseline_void" in codes(verdict)
+    assert "an older one stands in" in verdict["summary"]
+
+
+def test_a_collapse_is_suspected_even_when_the_deciding_test_has_no_variance(api):
+    plan = api.picked_plan(repetitions=2, test="observed")
+    verdict = api.compare(api.run(plan, 0), api.run(plan, 1))
+    assert (verdict["p_value"], verdict["score"]["suspected_loss"]) == (None, True)
+    assert "suspects a loss" in verdict["summary"]
+
+
+def test_one_missing_cost_does_not_hide_a_copy(api, plan):
+    twins = [api.run(plan, shifted(0.1), [None, *BEFORE[1:]]) for _ in range(2)]
+    assert api.compare(twins, status=409)["code"] == "same_run"
+
+
+def test_two_models_in_one_arm_warn(api, plan):
+    results = [{"task": task["task"], "score": 0.5, "model": f"m{at % 2}"} for at, task in enumerate(plan["tasks"])]
+    assert "model_differs" in codes(api.compare(api.post("runs/", plan=plan["id"], harness="ci", results=results)))

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.api import CONTRAST
+
 STEADY = [0.5] * 8
 MOVED = [0.9, 0.5, 0.5, 0.55, 0.5, 0.5, 0.5, 0.5]
 
@@ -36,3 +38,25 @@ def test_a_real_change_is_not_noise(api, difference):
     if not difference:
         api.compare(after, before)
     assert power(api, plan)["flaky_tasks"] == []
+
+
+@pytest.mark.parametrize("label", ["", "ci"])
+@pytest.mark.parametrize("compared", [True, False])
+def test_an_adopted_change_is_not_noise_whatever_the_labels(api, label, compared):
+    plan = api.picked_plan()
+    api.baseline(api.run(plan, STEADY, label=label))
+    changed = api.run(plan, MOVED, label=label)
+    if compared:
+        api.compare(changed)
+        assert power(api, plan)["flaky_tasks"] == []
+    api.baseline(changed)
+    api.baseline(api.run(plan, [*MOVED[:-1], 0.6], label=label), reason="remeasured")
+    assert {task["task"] for task in power(api, plan)["flaky_tasks"]} <= {"h"}
+
+
+def test_noise_and_price_come_from_the_same_setting(api, ranked_plan):
+    api.baseline(api.run(ranked_plan, STEADY, 1.0, configuration=CONTRAST))
+    default = power(api, ranked_plan)
+    assert (default["harness"], default["configuration"]) == ("ci", CONTRAST)
+    assert default == power(api, ranked_plan, configuration=CONTRAST, harness=api.list("harnesses/")[0]["id"])
+    assert api.get(f"plans/{ranked_plan['id']}/power/", 422, configuration="nobody")["code"] == "unknown_configuration"

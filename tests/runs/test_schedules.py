@@ -128,3 +128,25 @@ def test_one_runner_holds_the_claim_until_it_stops_renewing(api, due, clock, set
     api.post(route, 409, runner="one")
     api.post(f"rebaselines/{due['id']}/release/", 409, runner="one")
     assert other.post(f"rebaselines/{due['id']}/release/", 200)["state"] == "due"
+
+
+def test_voiding_the_remeasurement_makes_it_due_again(api, plan, due):
+    run = api.run(plan, 0.5)
+    baseline = api.baseline(run, reason="remeasured")
+    assert api.list("rebaselines/", baseline=baseline["id"])[0]["state"] == "done"
+    api.post(f"runs/{run['id']}/void/", 200, reason="cached")
+    assert api.get(f"rebaselines/{due['id']}/") == due
+
+
+def test_a_schedule_that_stops_with_its_plan_says_so(api, plan, clock):
+    schedule(api, plan)
+    api.post(f"plans/{plan['id']}/archive/", 200)
+    beat_at(clock, "2031-02-01T00:00:01Z")
+    assert "since the plan is archived" in api.list("events/")[0]["detail"]
+
+
+def test_a_default_configuration_follows_the_plan(api, clock):
+    first, second = (api.picked_plan(configuration=name) for name in ("one::low", "other::high"))
+    for given, kept in ((None, "other::high"), ("mine::low", "mine::low")):
+        route = f"schedules/{schedule(api, first, configuration=given)['id']}/"
+        assert api.patch(route, plan=second["id"])["configuration"] == kept

@@ -187,3 +187,49 @@ def test_order_parts_and_repeats_leave_the_totals_unchanged(api, seed):
     assert run["score"] == pytest.approx(sum(result["score"] for result in results) / 9)
     assert run["cost_usd"] == pytest.approx(sum(result["cost_usd"] for result in results))
     assert (run["result_count"], run["error_count"]) == (9, 1)
+
+
+def attempts(*costs, score=0.5):
+    return [{"task": task, "score": score, "cost_usd": cost} for task, cost in zip("abcd", costs, strict=False)]
+
+
+def test_one_file_cannot_fill_two_repetitions(api):
+    results = attempts(0.11, 0.27, 0.35, None)
+    run = submit(api, api.picked_plan("abcd", repetitions=2), *results)
+    assert fill(api, run, *reversed(results), status=409)["code"] == "same_run"
+    assert fill(api, run, *attempts(0.12, 0.27, 0.35, 0.4))["status"] == "complete"
+
+
+@pytest.mark.parametrize("cost", [None, 1.0])
+def test_equal_scores_at_no_price_or_a_flat_one_may_be_a_copy_and_the_verdict_says_so(api, cost):
+    plan = api.picked_plan("ab", repetitions=2)
+    run = fill(api, submit(api, plan, *attempts(cost, cost)), *attempts(cost, cost))
+    assert (run["status"], "possible_copies" in codes(run)) == ("complete", True)
+    assert "look like copies" in api.compare(run, api.run(plan, [0.1, 0.2, 0.3, 0.4]))["summary"]
+
+
+def test_results_without_an_identity_can_come_again_for_their_costs(api):
+    error = {"task": "a", "error": "SetupError"}
+    run = submit(api, api.picked_plan("ab", repetitions=2), error, *attempts(None, 2), *attempts(1, None))
+    assert fill(api, run, *attempts(None, 2), status=422)["code"] == "too_many_results"
+    assert fill(api, run, *attempts(4, score=0.6), status=422)["code"] == "too_many_results"
+    run = fill(api, run, error, *attempts(1, 2), *attempts(4, 8))
+    assert (run["cost_usd"], run["result_count"], run["error_count"], run["unpriced_count"]) == (15, 4, 1, 0)
+
+
+def test_an_error_without_an_identity_that_becomes_a_zero_counts_once(api, plan):
+    error = {"task": "b", "error": "AgentCrashError", "cost_usd": 2}
+    run = fill(api, submit(api, plan, {"task": "a", "score": 1}, error), error, errors_as_zero=["AgentCrashError"])
+    assert (run["score"], run["error_count"]) == (0.5, 0)
+
+
+def test_errors_as_zero_refuses_what_it_could_never_match(api, plan):
+    refusal = submit(api, plan, errors_as_zero=["httpx.ReadError", "out of memory"], status=400)
+    assert "never match out of memory:" in refusal["detail"]
+
+
+def test_an_error_with_a_score_casts_doubt_on_everything_made_of_it(api, plan):
+    run = submit(api, plan, {"task": "a", "score": 1}, {"task": "b", "score": 0, "error": "DockerPullError"})
+    baseline, verdict = api.baseline(run), api.compare(api.run(plan, 1))
+    assert all("errors_scored" in codes(answer) for answer in (run, baseline, verdict))
+    assert "ended in an error were scored" in verdict["summary"]

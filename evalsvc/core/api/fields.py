@@ -29,7 +29,12 @@ class Request(serializers.Serializer[Any]):
             raise serializers.ValidationError(
                 {name: ["Unknown field." + did_you_mean(name, self.fields)] for name in shown}
             )
+        if isinstance(data, Mapping):  # scripts send null for an option that they do not use
+            data = {name: value for name, value in data.items() if value is not None or self._heeds_null(name)}
         return super().to_internal_value(data)
+
+    def _heeds_null(self, name: str) -> bool:
+        return self.fields[name].allow_null or self.fields[name].required
 
     def _from_form(self, name: str, values: list[Any]) -> Any:
         """In a form or a query, an object is JSON text, and a list is JSON text or a repeated field."""

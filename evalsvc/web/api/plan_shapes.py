@@ -22,6 +22,7 @@ from planner.method.published import Ranges
 from planner.method.scan import MethodName, Step
 from planner.models import Plan, Ranking, Search, Snapshot
 from planner.plans.drafting import DEFAULT_EFFECT
+from runs.api.targets import harnesses_called
 
 
 class PickedTask(Request):
@@ -96,12 +97,17 @@ class PlanQuery(PageQuery):
     snapshot = parent_filter()
     ranking = parent_filter()
     search = parent_filter()
+    prices_from = parent_filter()
     archived = serializers.BooleanField(required=False)
 
 
 class InSetting(Request):
-    harness = Name(required=False)
+    harness = Name(required=False, help_text="A name or an id. By default, that of the newest baseline.")
     configuration = Name(required=False)
+
+    def validate_harness(self, given: str) -> str:
+        known = harnesses_called(self.context["actor"], given).first()
+        return known.name if known else given
 
 
 class CapacityQuery(InSetting):

@@ -18,14 +18,13 @@ from evalsvc.core.models import Role
 from evalsvc.web import history
 from evalsvc.web.api import plan_shapes as shapes
 from planner.formats.exports import export_plan
-from planner.method.compare import Power
 from planner.models import Plan
 from planner.plans.checking import PlanCheck, check_plan
 from planner.plans.drafting import draft_plan
 from planner.plans.exporting import document_of
 from planner.plans.freezing import archive_plan, freeze_plan
 from runs.capacity import Capacity, capacity
-from runs.power import power_of
+from runs.power import PowerInSetting, power_of
 
 
 def download(plan: Plan, format: str, **options: str) -> HttpResponse:
@@ -113,7 +112,7 @@ class PlanViews(TeamViews):
         return Response(asdict(capacity(self.actor, self.object(), **fields)))
 
     @subroute("GET")
-    @operation({200: schema_of(Power)}, query=shapes.PowerQuery)
+    @operation({200: schema_of(PowerInSetting)}, query=shapes.PowerQuery)
     def power(self, **fields: Any) -> Response:
         """The chance to see that effect, the least effect that one run sees, and what 80% power takes."""
         return Response(asdict(power_of(self.actor, self.object(), **fields)))

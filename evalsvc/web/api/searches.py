@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from evalsvc.core.api.fields import Count, Money, Name, Names, Number, Reference, Request, members_of, shaped
-from evalsvc.core.api.views import JobAnswer, JobViews, operation, subroute
+from evalsvc.core.api.views import JobAnswer, JobViews, operation, parent_filter, subroute
 from evalsvc.web.api.prices import PricesFrom
 from planner.api.analyses import AnalysisQuery
 from planner.method.search import SearchRequest, SearchResult, TaskEvidence
@@ -32,6 +32,10 @@ class NewSearch(Pair):
     uniform_repetitions = serializers.BooleanField(default=False)
     state_limit = Count(default=SearchRequest.state_limit)
     chance_checks = Count(0, default=SearchRequest.chance_checks, help_text="0 skips both optimism checks.")
+
+
+class SearchQuery(AnalysisQuery):
+    prices_from = parent_filter()
 
 
 class BriefSearchAnswer(JobAnswer):
@@ -75,7 +79,7 @@ class SearchViews(JobViews):
     model = Search
     answer = SearchAnswer
     brief_answer = BriefSearchAnswer
-    filters = AnalysisQuery
+    filters = SearchQuery
     heavy_fields = ("prices",)
 
     @operation({202: SearchAnswer, 200: SearchAnswer}, body=NewSearch)

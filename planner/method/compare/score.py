@@ -64,9 +64,11 @@ def judge_score(pairing: Pairing, samples: Samples, rules: Rules, level: Level) 
         finding = finding if fills.agree else "unresolved"
     baseline, candidate = (float(samples.weights @ side.means) for side in (samples.baseline, samples.candidate))
     shrinkage = pairing.measure.shrinkage
+    # A fall from all passes to all failures has no variance, and must not get through a gate for that.
+    hint = tests[rules.test] or tests["exact"]
     return ScoreVerdict(
         finding=finding,
-        suspected_loss=suspects_loss(finding, tests[rules.test], samples.difference, rules.margin),
+        suspected_loss=suspects_loss(finding, hint, samples.difference, rules.margin),
         baseline=baseline,
         candidate=candidate,
         difference=samples.difference,

@@ -82,7 +82,8 @@ def _cost_claim(cost: CostVerdict) -> str:
 def _open_score(score: ScoreVerdict) -> str:
     evidence, difference = score.evidence, points(score.difference, "+")
     if evidence is None:
-        return f"The score difference ({difference}) could not be tested. {score.unavailable[score.test]}"
+        suspicion = ", but the exact test suspects a loss" if score.suspected_loss else ""
+        return f"The score difference ({difference}) could not be tested{suspicion}. {score.unavailable[score.test]}"
     if score.hangs_on_empty_slots:
         return f"The score difference ({difference}) is not established: the finding depends on the missing results."
     if evidence.p_value <= score.alpha:
