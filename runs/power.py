@@ -3,13 +3,15 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
 
 from evalsvc.core.acting import Actor, digest
+from planner.method.common import Notice
 from planner.method.compare import Noise, Power, plan_power
+from planner.method.compare.wording import points
 from planner.models import Plan
 from planner.plans.drafting import DEFAULT_EFFECT
 from planner.snapshots.reading import Published
@@ -19,6 +21,7 @@ from runs.models import Baseline, Comparison, Run
 from runs.submitting import configuration_for, ledger_of
 
 MOST_RUNS, MOST_RESULTS = 100, 20_000  # the newest are read; more would hardly sharpen a variance
+DISTANT_GAP = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,13 @@ def power_of(
     power = plan_power(
         plan.measure, plan.rules, noise, effect=effect, run_cost_usd=cost, simulate=simulate, limits=settings.LIMITS
     )
+    if baseline and power.variance_source == "published" and abs(baseline.harness_gap or 0) > DISTANT_GAP:
+        detail = (
+            f"Your baseline lies {points(abs(baseline.harness_gap or 0))} from the published runs, so their noise, "
+            "which these figures use, may be far from yours. A baseline of two runs would measure it."
+        )
+        warnings = (*power.warnings, Notice("published_noise_distant", detail))
+        power = replace(power, summary=f"{power.summary} {detail}", warnings=warnings)
     return PowerInSetting(**vars(power), harness=harness, configuration=published_as or None)
 
 

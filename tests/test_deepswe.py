@@ -103,6 +103,14 @@ def test_the_case_study_establishes_only_the_saving(deepswe, rules, p_value, dec
     assert not {"better", "gain"} & set(verdict["summary"].replace(".", " ").split())
 
 
+def test_published_noise_that_the_arms_contradict_does_not_price_the_next_step(deepswe):
+    """The published runs of the low effort lie near 0 and hardly vary. The case study's do neither."""
+    api, plan = deepswe[0], eight_tasks(deepswe)
+    before, after = (case_study_run(api, plan, name, LOW) for name in ("before", "after"))
+    step = api.compare(after, before)["next_step"]
+    assert (step["variance_source"], step["candidate_runs"] > 1) == ("arms", True)
+
+
 def test_a_strong_configuration_saturates_the_top_tasks(deepswe):
     api, _, ranking = deepswe
     request = {"ranking": ranking["id"], "configuration": "gpt-5-6-luna::max", "max_tasks": 8}

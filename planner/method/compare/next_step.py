@@ -20,6 +20,9 @@ from planner.method.measure import Measure, Rules
 
 Action: TypeAlias = Literal["next_round", "fill_runs", "supply_costs", "another_run", "more_runs", "other_plan"]
 
+# Arms that scatter with this many times the published variance show that it does not hold in the team's harness.
+CONTRADICTED = 4
+
 
 @dataclass(frozen=True)
 class NextStep:
@@ -105,10 +108,15 @@ def _spreads(pairing: Pairing, measure: Measure, rules: Rules, noise: Noise) -> 
     baseline, candidate = ({t.name: arm.scores(t) for t in tasks} for arm in (pairing.baseline, pairing.candidate))
     yield Spread.within("repeated_runs", tasks, noise.repeats)
     yield Spread.within("repeated_runs", tasks, [baseline, candidate])
-    yield from published_spreads(measure, rules.test, noise)
+    gap = Spread.within("arms", tasks, [{name: baseline[name] + candidate[name] for name in baseline}])
+    published = list(published_spreads(measure, rules.test, noise))
     if measure.scale != "rank":
-        yield spread_of_cells(tasks, pairing.baseline.published)
-    yield Spread.within("arms", tasks, [{name: baseline[name] + candidate[name] for name in baseline}])
+        published.append(spread_of_cells(tasks, pairing.baseline.published))
+    squares = np.array([task.weight**2 for task in tasks])
+    for spread in published:
+        if spread.is_usable and squares @ gap.variances <= CONTRADICTED * (squares @ spread.completed().variances):
+            yield spread
+    yield gap
 
 
 def _price_of_runs(pairing: Pairing, context: Context, baseline_runs: int, candidate_runs: int) -> float | None:
