@@ -13,6 +13,7 @@ SMALLEST_COST, LARGEST_COST = 1e-12, 1e9  # sums and ratios of costs stay finite
 ROUNDING = 1e-9
 NOT_UNICODE = "is not valid Unicode. Save the file as UTF-8 (in Excel, as CSV UTF-8)"
 
+WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 

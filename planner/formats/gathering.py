@@ -94,8 +94,7 @@ class Gathering:
 
     def _count_row(self) -> None:
         self._rows += 1
-        if self._rows > self._limits.snapshot_trials:
-            self._limits.check("snapshot_trials", self._rows, "trials in a snapshot")
+        self._limits.check("snapshot_trials", self._rows, "trials in a snapshot")
 
     def finish(self, still_working: Callable[[], None]) -> tuple[Trials, dict[str, int]]:
         """The trials, and how many rows were excluded for each reason."""

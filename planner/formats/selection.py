@@ -1,7 +1,6 @@
 """Read an `al` selection, so that a team keeps the plan that it already runs."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +18,6 @@ from planner.method.trials import configuration_name
 CODE = "invalid_selection"
 SMALLEST_FACTOR, LARGEST_FACTOR = 1e-12, 1e6  # for weights and scales: their products and squares stay finite
 
-_ADDRESS = re.compile(r"https?://\S+")
 _KEYS = ("schema", "schemaVersion", "snapshot", "selector", "estimatedPublishedSpendUsd", "tasks")
 _SELECTOR_KEYS = ("model", "reasoning", "budgetUsd", "iterationsPerTask")
 _TASK_KEYS = ("id", "repetitions", "weight", "calibration", "publishedMeanCostUsd")
@@ -69,7 +67,7 @@ def _read(document: object, limits: Limits) -> Selection:
 def _source(value: object, limits: Limits) -> tuple[str, str]:
     snapshot = _object(value, "selection.snapshot", ("url", "sha256"))
     url = values.required_name(snapshot["url"], "selection.snapshot.url", limits)
-    if not _ADDRESS.fullmatch(url):
+    if not values.WEB_ADDRESS.fullmatch(url):
         raise BadValue("selection.snapshot.url", f"must be the address of the published trials, like {al.SOURCE_URL}")
     sha256 = snapshot["sha256"]
     if not (isinstance(sha256, str) and al.SHA256.fullmatch(sha256)):

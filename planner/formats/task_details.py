@@ -21,7 +21,6 @@ DETAILS = {
 }
 LONGEST_DESCRIPTION = 2_000
 
-_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 _UNDECODED_BYTE = re.compile(r"[\udc80-\udcff]")
 
 
@@ -56,6 +55,6 @@ def _detail(value: object, field: str, limits: Limits) -> str:
         raise BadValue(field, values.NOT_UNICODE)
     value = values.tidy(value)
     longest = LONGEST_DESCRIPTION if field == "description" else limits.name_length
-    if field == "repository_url" and (len(value) > longest or not _WEB_ADDRESS.fullmatch(value)):
+    if field == "repository_url" and (len(value) > longest or not values.WEB_ADDRESS.fullmatch(value)):
         return ""  # pages link to it
     return values.printable(value if len(value) <= longest else value[: longest - 1] + "…", longest)
