@@ -18,8 +18,7 @@ from planner.method.common import Notice
 from planner.method.compare.wording import counted as plural
 from planner.models import Plan
 from planner.snapshots.reading import require_configuration
-from runs.formats import table
-from runs.formats.result import Result, error_type, results_from_json
+from runs.formats.result import SCORED_ERRORS, Result, error_type, results_from_json
 from runs.formats.upload import read_results
 from runs.ledger import Addition, Ledger
 from runs.models import Baseline, Comparison, Harness, Run, Submission
@@ -48,8 +47,7 @@ def read_incoming(
         return Incoming(upload.results, [Notice(*note) for note in upload.notes])
     if columns or scorer:
         raise Refusal.malformed("invalid_request", "`columns` and `scorer` go with `file`, not with `results`.")
-    given = results_from_json(results, limits=settings.LIMITS)
-    return Incoming(given, [Notice(*note) for note in table.notes(given)])
+    return Incoming(results_from_json(results, limits=settings.LIMITS))
 
 
 def submit_run(
@@ -156,7 +154,15 @@ def _error_types(names: Collection[str]) -> list[str]:
 def _add(ledger: Ledger, incoming: Incoming, errors_as_zero: Collection[str], ignore_other_tasks: bool) -> Addition:
     addition = ledger.add(incoming.results, errors_as_zero=errors_as_zero, ignore_other_tasks=ignore_other_tasks)
     settings.LIMITS.check("upload_results", len(ledger.results), "results in one run, errors included")
-    return replace(addition, notes=[*incoming.notes, *addition.notes])
+    notes = [*incoming.notes, *addition.notes]
+    scored = {result.error for result in addition.results if result.error and result.score is not None}
+    if doubtful := sorted(scored - SCORED_ERRORS - set(errors_as_zero)):
+        detail = (
+            f"Results with the error {listing(doubtful)} have a score, and so they count. "
+            "If the fault was not the agent's, void the run and submit them without a score."
+        )
+        notes.append(Notice("errors_scored", detail))
+    return replace(addition, notes=notes)
 
 
 def _total(run: Run, ledger: Ledger, notes: Sequence[Notice]) -> None:

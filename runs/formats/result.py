@@ -29,7 +29,8 @@ SCORED_ERRORS = frozenset(
 
 _EXCEPTION_CLASS = re.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,60}(?:Error|Exception))(?:$|[:(\s])", re.ASCII)
 # Words in one case, or in camel case: the random letters and digits of a key are neither.
-_LABEL = re.compile(r"[a-z]{2,16}(?:_[a-z]{2,16}){0,3}|[A-Z]{2,16}(?:_[A-Z]{2,16}){0,3}|(?:[A-Z]{1,5}[a-z]{2,15}){1,6}")
+_WORDS = r"[a-z]{2,16}(?:_[a-z]{2,16}){0,3}|[A-Z]{2,16}(?:_[A-Z]{2,16}){0,3}|(?:[A-Z]{1,5}[a-z]{2,15}){1,6}"
+_LABEL = re.compile(rf"(?:{_WORDS})(?:_?[0-9]{{1,3}})?")  # perhaps with a status, as in exit_137
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +101,7 @@ def checked_result(given: Mapping[str, Any], limits: Limits) -> Result:
         passed=passed,
         total=total,
         cost_usd=values.cost(get("cost_usd"), "cost_usd"),
-        id=values.name(get("id"), "id", limits),
+        id=values.name(str(id) if type(id := get("id")) is int else id, "id", limits),
         trial=values.name(get("trial"), "trial", limits),
         repetition=values.count(get("repetition"), "repetition"),
         checksum=values.name(get("checksum"), "checksum", limits),

@@ -1,10 +1,9 @@
 """Any table with one result a row."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from evalsvc.limits import Limits
-from evalsvc.refusal import listing
 from evalsvc.tables import cells
 from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Layout, Schema, Score, score_of
 from evalsvc.tables.table import Row
@@ -50,15 +49,6 @@ def read_row(row: Row, limits: Limits) -> Result:
         error = error or (CRASHED_VERIFIER if score.crashed else UNSCORED)
     outcome = {"score": score.value, "passed": score.passed, "total": score.total, "reward_only": score.reward_only}
     return checked_result({**fields, **outcome, "error": error}, limits)
-
-
-def notes(results: Sequence[Result]) -> list[tuple[str, str]]:
-    errors = {result.error for result in results if result.error and result.score is not None} - SCORED_ERRORS
-    detail = (
-        f"Rows with the error {listing(sorted(errors))} have a score, and so they count. "
-        "If the fault was not the agent's, leave their score empty."
-    )
-    return [("errors_scored", detail)] if errors else []
 
 
 def unread_cost(layout: Layout) -> list[tuple[str, str]]:

@@ -147,7 +147,7 @@ class _Intake:
         if not results:
             nothing = Refusal.malformed("no_results", "No result was found. Send a table, a log or a finished job.")
             raise next((reader.lack for reader in readers if reader.lack), self._lack or nothing)
-        notes = [note for reader in readers for note in reader.notes] + table.notes(by_format[table.NAME])
+        notes = [note for reader in readers for note in reader.notes]
         if len(models := sorted({result.model for result in results if result.model})) > 1:
             detail = f"The results come from the models {listing(models)}, and one run pools them."
             notes.append(("several_models", f"{detail} To compare them, submit each as a run of its own."))

@@ -62,6 +62,10 @@ def test_the_wrong_shape_is_malformed():
     assert "Did you mean cost_usd" in refused.detail
 
 
+def test_an_id_may_be_a_whole_number():
+    assert read(GOOD | {"id": 7}) == read(GOOD | {"id": "7"})
+
+
 def test_too_many_results():
     assert refusal(GOOD, GOOD, upload_results=1).status == 413
 
@@ -75,6 +79,8 @@ def test_too_many_results():
         ("TimeoutExpired", "TimeoutExpired"),
         ("rate_limit", "rate_limit"),
         ("OOM", "OOM"),
+        ("exit_137", "exit_137"),
+        ("HTTP500", "HTTP500"),
         ("could not open /home/me/notes", "Error"),
         ("sk-live-secret", "Error"),
         ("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", "Error"),

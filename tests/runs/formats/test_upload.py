@@ -116,7 +116,6 @@ def test_a_tables_errors_lose_their_messages():
     found = upload("task,score,error,exception_type\n" + "".join(f"a,{row}\n" for row in rows))
     assert [result.error for result in found.results] == ["OSError", "Error", "KeyError", "Unscored", None, "timeout"]
     assert [result.score for result in found.results] == [None, None, None, None, 1, 0]
-    assert note_codes(found) == ["errors_scored"]
     assert SECRET not in repr(found)
 
 
