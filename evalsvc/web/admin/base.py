@@ -110,7 +110,7 @@ class TeamAdmin(admin.ModelAdmin[Any]):
             cl=changes,
             page=changes.paginator.get_page(changes.page_num),
             add_url=address(self.model, "add") if self.has_add_permission(request) else None,
-            headers=list(zip(self.list_display, result_headers(changes), strict=True)),
+            headers=list(zip((column.css for column in self.list_display), result_headers(changes), strict=True)),
             listed=rows,
             rows=[(row, [(column.css, column(row)) for column in self.list_display]) for row in rows],
             narrowed=any(value for name, value in request.GET.items() if name not in ("o", "p")),

@@ -1,5 +1,6 @@
 """The budget planner. Its settings are its query, so a preview can be shared, and freezing posts to that address."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from evalsvc.core.models import Job
 from evalsvc.web.admin.backtests import tracking
 from evalsvc.web.admin.charts.ranking import spending_chart
 from evalsvc.web.admin.display import dollars, percent
-from evalsvc.web.admin.forms import Points, Ticked, choices_of, price_choices
+from evalsvc.web.admin.forms import Amount, Points, Ticked, choices_of, price_choices
 from evalsvc.web.admin.freezing import RULES, FreezeForm, RulesForm, freeze
 from evalsvc.web.admin.pages import is_scripted, show
 from evalsvc.web.admin.session import actor_of
@@ -25,16 +26,20 @@ from runs.models import Run
 from runs.power import power_of
 
 FIRST_SHARE, FIRST_TASKS = 0.1, 8  # what the page opens with, with prices and without
-MONTHLY_USD = 100
+MONTHLY_USD = 500
 MOST_SKIPPED = 200
 
 
-def monthly_budget() -> forms.FloatField:
-    return forms.FloatField(label="Monthly budget, $", required=False, min_value=0, max_value=1e12, initial=MONTHLY_USD)
+def monthly_budget() -> Amount:
+    return Amount(label="Monthly budget, $", required=False, min_value=0, max_value=1e12, initial=MONTHLY_USD)
 
 
 def effect_to_see() -> Points:
-    return Points(label="Change to see, points", initial=f"{100 * DEFAULT_EFFECT:g}")
+    return Points(label="Change to see, points", initial=100 * DEFAULT_EFFECT)
+
+
+def round_amount(amount: float) -> float:
+    return float(f"{amount:.2g}")
 
 
 def configuration_choices(configurations: list[Configuration]) -> list[tuple[str, str]]:
@@ -46,11 +51,11 @@ def configuration_choices(configurations: list[Configuration]) -> list[tuple[str
 
 class BudgetForm(RulesForm):
     shape = PreviewedPlan
-    advanced = ("max_tasks", "repetitions", "min_headroom", "prices_from", *RULES, "effect", "monthly_budget_usd")
+    advanced = ("max_tasks", "repetitions", "min_headroom", "prices_from", *RULES, "effect")
 
     ranking = forms.ChoiceField(widget=forms.HiddenInput)
     configuration = forms.ChoiceField(help_text="The published one nearest to your agent.")
-    budget_usd = forms.FloatField(label="Budget for one run, $", required=False, min_value=0)
+    budget_usd = Amount(label="Budget for one run, $", required=False, min_value=0)
     method = forms.ChoiceField(
         choices=[("correlation", "Correlation"), ("information", "Information")],
         initial="correlation",
@@ -96,17 +101,18 @@ def _settings(query: QueryDict, ranking: Ranking, configurations: list[Configura
     """The query, with a sensible start for whatever it leaves out."""
     settings = query.copy()
     settings["ranking"] = str(ranking.pk)
-    middling = sorted(configurations, key=lambda each: each.full_score)[len(configurations) // 2]
+    ordered, quarter = sorted(configurations, key=lambda each: each.full_score), len(configurations) // 4
+    middling = min(ordered[quarter : len(ordered) - quarter], key=lambda each: each.full_suite_usd or math.inf)
     chosen = next((each for each in configurations if each.name == query.get("configuration")), middling)
     settings.setdefault("configuration", chosen.name)
     if "budget_usd" not in query and "max_tasks" not in query:
         if chosen.full_suite_usd:
-            settings["budget_usd"] = f"{float(f'{FIRST_SHARE * chosen.full_suite_usd:.2g}'):g}"
+            settings["budget_usd"] = f"{round_amount(FIRST_SHARE * chosen.full_suite_usd):g}"
         else:
             settings["max_tasks"] = str(FIRST_TASKS)
     for name, field in BudgetForm.base_fields.items():
         if field.initial is not None:
-            settings.setdefault(name, str(field.initial))
+            settings.setdefault(name, str(field.prepare_value(field.initial)))
     return settings
 
 

@@ -149,6 +149,7 @@ class ComparisonAdmin(TeamAdmin):
             "comparison",
             title=comparison.candidate_name,
             comparison=comparison,
+            headline=comparison.headline.removeprefix(f"{comparison.decision.capitalize()}: "),  # the badge says it
             rest_of_summary=comparison.summary.removeprefix(comparison.headline),
             arms=[
                 (

@@ -16,14 +16,15 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE | re.ASCII)
 
 # A sign as well as a colour, and always the word itself.
 TONES = {
-    "good": ("✓", "adopt done complete delivered current active clears optimal beats_chance"),
-    "bad": ("✕", "reject failed missed confirmed refused gone"),
-    "warn": ("!", "tradeoff incomplete overdue borderline proposed stale pooled_variance drifted chance_does_as_well"),
-    "open": ("?", "inconclusive not_established no_drift_established not_proven_optimal"),
-    "firm": ("✓", "established"),
-    "busy": ("…", "queued running pending claimed continue"),
+    ("good", "✓"): "adopt done complete delivered current active clears optimal beats_chance",
+    ("bad", "✕"): "reject failed missed confirmed gone",
+    ("warn", "!"): "tradeoff incomplete overdue borderline_above borderline_below proposed stale pooled_variance "
+    "drifted chance_does_as_well",
+    ("open", "?"): "inconclusive not_established no_drift_established not_proven_optimal",
+    ("firm", "✓"): "established",
+    ("busy", "…"): "queued running pending claimed continue",
 }
-_TONE_OF = {word: (tone, sign) for tone, (sign, words) in TONES.items() for word in words.split()}
+_TONE_OF = {word: look for look, words in TONES.items() for word in words.split()}
 
 
 def _or_dash(form: Callable[[Any], str]) -> Callable[[Any], str]:
@@ -38,7 +39,7 @@ signed_points = _or_dash(lambda score: wording.points(score, "+"))
 bare_points = _or_dash(lambda score: f"{100 * score:+.1f}".replace("-", "−") if abs(score) > 1e-9 else "0.0")
 in_points = _or_dash(lambda score: f"{100 * score:.1f}")
 dollars = _or_dash(lambda amount: wording.dollars(amount) if amount else "$0.00")
-price = _or_dash(lambda amount: f"${amount:,.3f}" if amount >= 0.001 else dollars(amount))
+price = _or_dash(lambda amount: f"${amount:,.3f}" if 0.001 <= amount < 10 else dollars(amount))
 probability = _or_dash(lambda value: wording.probability(value) if value >= 0.00001 else "< 0.00001")
 p_value = _or_dash(wording.p_value)
 whole = _or_dash(lambda number: f"{number:,}")

@@ -85,8 +85,9 @@ def run_cost(run: Run) -> str:
 
 
 def clearance(task: RankedTask | CheckedTask) -> str:
-    side = badge("unranked" if task.unranked else "clears" if task.clears else "below")
-    return format_html("{} {}", side, badge("borderline")) if task.borderline else side
+    if task.borderline:
+        return badge("borderline_above" if task.clears else "borderline_below")
+    return badge("unranked" if task.unranked else "clears" if task.clears else "below")
 
 
 def duty(rebaseline: Rebaseline) -> str:

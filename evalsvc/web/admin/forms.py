@@ -87,7 +87,12 @@ class ActForm(forms.Form):
         )
 
 
-class Points(forms.FloatField):
+class Amount(forms.FloatField):
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value:.12g}" if isinstance(value, float) else value
+
+
+class Points(Amount):
     """Typed in points of score, and passed on as a fraction."""
 
     def __init__(self, *, most: float = 100, **options: Any) -> None:

@@ -22,12 +22,13 @@ class RulesForm(ActForm):
     test = forms.ChoiceField(
         label="Deciding test",
         required=False,
-        choices=[("", "The method's default"), *((name, name.capitalize()) for name in get_args(TestName))],
+        choices=[("", "Default"), *((name, name.capitalize()) for name in get_args(TestName))],
     )
-    margin = Points(label="Margin, points", initial=f"{100 * Rules.margin:g}", help_text="A loss that you can accept.")
+    margin = Points(label="Margin, points", initial=100 * Rules.margin, help_text="A loss that you can accept.")
     rounds = forms.TypedChoiceField(
         coerce=int,
         required=False,
+        initial=Rules.rounds,
         choices=[(1, "One look"), (4, "Up to four looks")],
         help_text="With four, you can add runs until you know.",
     )

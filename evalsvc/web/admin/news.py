@@ -37,6 +37,8 @@ def subject_of(event: Event) -> Any:
 def _title(event: Event) -> str:
     if event.kind == "job.finished":
         return f"{event.data['job']} {event.data['status']}".capitalize()
+    if event.kind == "comparison.created":
+        return "Verdict"
     return event.kind.replace(".", " ").replace("rebaseline", "re-baseline").capitalize()
 
 

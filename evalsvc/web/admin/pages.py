@@ -40,8 +40,11 @@ def act(role: Role = Role.MEMBER, *, of_object: bool = True) -> Callable[[View],
 
 
 def show(request: HttpRequest, template: str, /, **context: Any) -> HttpResponse:
+    """`back` is the object or the model whose page a form returns to."""
     role = next((member.role for member in memberships(request)), Role.VIEWER)
     rights = {"can_write": role != Role.VIEWER, "is_owner": role == Role.OWNER}
+    if "back" in context:
+        context["back"] = address(context["back"])  # a template would call a model, and link to a new object
     return render(request, f"admin/{template}.html", rights | context)
 
 

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 
 from evalsvc.web.admin.base import BY_JOB_STATUS, JobAdmin
 from evalsvc.web.admin.charts.plot import Plot
-from evalsvc.web.admin.charts.ranking import correlation_axis, range_strip
+from evalsvc.web.admin.charts.ranking import correlation_axis, range_strip, ranking_chart
 from evalsvc.web.admin.display import link, two_places, whole
 from evalsvc.web.admin.forms import ActForm, snapshot_choices
 from evalsvc.web.admin.lists import BY_SNAPSHOT, CREATED, STATUS, Column, figure
@@ -81,5 +81,6 @@ class RankingAdmin(JobAdmin):
             ranking=ranking,
             page=shown,
             rows=[(record, range_strip(record, axis, ranking.threshold)) for record in shown],
+            chart=ranking_chart(records, axis, ranking.threshold),
             ruler=Plot(axis).ruler(),
         )

@@ -11,10 +11,10 @@ from evalsvc.core.acting import Actor
 from evalsvc.core.jobs.queueing import require_done
 from evalsvc.core.models import Job, Role
 from evalsvc.web.admin.base import BY_JOB_STATUS, JobAdmin
-from evalsvc.web.admin.budget import configuration_choices
+from evalsvc.web.admin.budget import configuration_choices, round_amount
 from evalsvc.web.admin.charts.search import chance_chart
 from evalsvc.web.admin.display import dollars, link, two_places, with_note
-from evalsvc.web.admin.forms import ActForm, Points, Ticked, price_choices, snapshot_choices
+from evalsvc.web.admin.forms import ActForm, Amount, Points, Ticked, price_choices, snapshot_choices
 from evalsvc.web.admin.freezing import SearchFreezeForm, freeze
 from evalsvc.web.admin.lists import BY_SNAPSHOT, CREATED, STATUS, Column, figure
 from evalsvc.web.admin.pages import act, form_page, is_scripted, page, show
@@ -35,7 +35,7 @@ class PairForm(ActForm):
     snapshot = forms.CharField(widget=forms.HiddenInput)
     reference = forms.ChoiceField(help_text="The configuration that you will test.")
     contrast = forms.ChoiceField(help_text="One that differs as much as the change you hope to see.")
-    headroom = Points(label="Headroom, points", most=50, initial=f"{100 * SearchRequest.headroom:g}")
+    headroom = Points(label="Headroom, points", most=50, initial=100 * SearchRequest.headroom)
     prices_from = forms.ChoiceField(label="Prices", required=False)
     require = Ticked()
     exclude = Ticked()
@@ -45,7 +45,7 @@ class SearchForm(PairForm):
     shape = NewSearch  # type: ignore[assignment]
     advanced = ("headroom", "prices_from", "state_limit", "chance_checks", "uniform_repetitions")
 
-    budget_usd = forms.FloatField(label="Budget for one run, $", min_value=0)
+    budget_usd = Amount(label="Budget for one run, $", min_value=0)
     min_tasks = forms.IntegerField(label="Fewest tasks", required=False, initial=SearchRequest.min_tasks)
     max_repetitions = forms.IntegerField(
         label="Most repetitions", required=False, initial=SearchRequest.max_repetitions
@@ -126,7 +126,7 @@ class SearchAdmin(JobAdmin):
 
 def _asked_by(search: Search) -> dict[str, Any]:
     asked = {name: getattr(search, name) for name in SearchForm.base_fields}
-    return asked | {"headroom": f"{100 * search.headroom:g}", "prices_from": str(search.prices_from or "")}
+    return asked | {"headroom": 100 * search.headroom, "prices_from": str(search.prices_from or "")}
 
 
 def _first_guess(configurations: list[Configuration]) -> dict[str, Any]:
@@ -138,7 +138,7 @@ def _first_guess(configurations: list[Configuration]) -> dict[str, Any]:
     several = [efforts for efforts in by_model.values() if len(efforts) > 1] or [ordered]
     efforts = max(several, key=lambda efforts: efforts[-1].full_score - efforts[0].full_score)
     reference = efforts[(len(efforts) - 1) // 2]
-    budget = reference.full_suite_usd and float(f"{reference.full_suite_usd / 5:.2g}")
+    budget = reference.full_suite_usd and round_amount(reference.full_suite_usd / 5)
     return {"reference": reference.name, "contrast": efforts[-1].name, "budget_usd": budget}
 
 

@@ -1,5 +1,6 @@
 """Charts of a ranking, of one task, and of what a budget buys."""
 
+import math
 from collections.abc import Sequence
 
 from django.utils.safestring import SafeString
@@ -10,12 +11,35 @@ from planner.method.ranking import RankedTask
 from planner.method.scan import Step
 from planner.snapshots.reading import TaskCell
 
-MOST_SPECKS = 2_000
+MOST_SPECKS, MOST_RANGES = 2_000, 200
 
 
 def correlation_axis(records: Sequence[RankedTask], threshold: float) -> Axis:
     lows = [record.p05 for record in records if record.p05 is not None]
-    return Axis.around([0, 1, threshold, *lows], lambda r: f"{r:g}".replace("-", "−"))
+    low = math.floor(10 * min(0, threshold, *lows)) / 10
+    ticks = [(r, f"{r:g}".replace("-", "−")) for r in (-1, -0.5, 0, 0.5, 1) if r >= low]
+    return Axis(low, 1, ticks, "Correlation with the full score, r")
+
+
+def ranking_chart(records: Sequence[RankedTask], axis: Axis, threshold: float) -> SafeString | None:
+    """A long ranking is drawn from evenly spaced tasks, and the borderline ones."""
+    if not (ranked := [record for record in records if record.rank]):
+        return None
+    ticks = [(1, "1"), *(tick for tick in Axis.around([0, len(ranked)], "{:,g}".format).ticks if tick[0] > 1)]
+    ticks = [(rank, label) for rank, label in ticks if rank <= len(ranked) and rank == int(rank)]
+    plot, stride = Plot(Axis(0, len(ranked) + 1, ticks, "Tasks, by rank"), axis), math.ceil(len(ranked) / MOST_RANGES)
+    for rank, record in enumerate(ranked, 1):
+        if (rank - 1) % stride and not record.borderline:
+            continue
+        assert record.p05 is not None and record.p95 is not None
+        css = "amber" if record.borderline else "accent" if record.clears else "muted"
+        shape = "diamond" if record.borderline else "speck"
+        plot.segment((rank, record.p05), (rank, record.p95), f"column {css}")
+        plot.dot((rank, record.p05), css, shape, f"{record.task}: {record.p05:.3f} to {record.p95:.3f}")
+        plot.key("Borderline" if record.borderline else "Clears" if record.clears else "Below", css, shape, line=True)
+    plot.segment((plot.x.low, threshold), (plot.x.high, threshold), "limit")
+    plot.key("Threshold", "limit", line=True)
+    return plot.chart("Each task's 5th to 95th percentile against the threshold. The table gives the numbers.")
 
 
 def range_strip(record: RankedTask, axis: Axis, threshold: float) -> SafeString:

@@ -1,0 +1,40 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from tests.browser.driving import chromium, log_in, new_owner, watched_page
+from tests.live.service import Service
+from tests.shared_data import ROOT
+
+POPULATE = """
+import json
+from tests.api import Api
+from tests.evalsvc.web.admin.visiting import addresses
+from tests.world import populate
+print(json.dumps(addresses(populate(Api()))))
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def populated(tmp_path_factory):
+    """A service whose team has one of everything, with the owner's password and the address of each page."""
+    service = Service(tmp_path_factory.mktemp("populated"))
+    _, password = new_owner(service)
+    done = service.run("manage", "shell", "--no-imports", "--command", POPULATE, cwd=ROOT)
+    assert done.returncode == 0, done.stderr
+    with service:
+        yield SimpleNamespace(service=service, password=password, pages=json.loads(done.stdout))
+
+
+@pytest.fixture
+def page(browser, populated):
+    with watched_page(browser, populated.service) as page:
+        log_in(page, populated.password)
+        yield page

@@ -1,0 +1,49 @@
+"""A planner never passes off old figures as those of its settings."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driving import settled, stat
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_budget_that_buys_nothing_hides_the_plan_until_it_is_raised(page, populated):
+    page.goto(populated.pages["planner_plan_add"])
+    page.get_by_label("Name", exact=True).fill("kept")
+    unwanted = page.locator("tr.taken a").first.inner_text()
+    page.get_by_label(f"Exclude {unwanted}").check()
+    page.get_by_label("Budget for one run").fill("0.001")
+    expect(page.get_by_role("alert")).to_contain_text("buys no task")
+    expect(page.get_by_role("button", name="Freeze")).to_be_hidden()
+    page.get_by_label("Budget for one run").fill("3")
+    settled(page)
+    expect(page.get_by_label("Name", exact=True)).to_have_value("kept")
+    cost = stat(page, "Cost of one run").inner_text()
+    page.wait_for_url("**budget_usd=3&**")
+    page.reload()
+    expect(stat(page, "Cost of one run")).to_have_text(cost)
+    expect(page.get_by_label(f"Exclude {unwanted}")).to_be_checked()
+
+
+def test_boxes_ticked_while_an_answer_is_on_its_way_stay_ticked(page, populated):
+    page.goto(populated.pages["planner_search_change"])
+    held = []
+    page.route("**/change/?*", lambda route: held.append(route), times=1)
+    boxes = page.locator("input[name=exclude]")
+    with page.expect_request("**/change/?*"):
+        boxes.nth(0).check()
+    boxes.nth(1).check()
+    held[0].continue_()
+    settled(page)
+    expect(page.get_by_text("It is listed in exclude.")).to_have_count(2)
+
+
+def test_going_back_to_a_search_shows_the_settings_of_its_result(page, populated):
+    page.goto(populated.pages["planner_search_change"])
+    page.get_by_label("Fewest tasks").fill("5")
+    page.get_by_role("link", name="Home").click()
+    page.wait_for_url("/admin/")
+    page.go_back()
+    stale = page.get_by_text("The settings have changed").is_visible()
+    assert page.get_by_label("Fewest tasks").input_value() == ("5" if stale else "3")

@@ -1,0 +1,107 @@
+"""The planners show and freeze what the API would."""
+
+import re
+
+from tests.api import CONFIGURATION, CONTRAST, run_jobs, upload
+from tests.evalsvc.web.admin.visiting import read, send, url
+
+
+def test_an_empty_service_offers_one_step_at_a_time(api, owner):
+    def offered():
+        steps = ("planner_snapshot_add", "planner_ranking_add", "planner_plan_add")
+        return [step for step in steps if url(step) in read(owner, url("index")).links]
+
+    assert offered() == ["planner_snapshot_add"]
+    snapshot = api.snapshot()
+    assert offered() == ["planner_ranking_add"]
+    api.job("rankings/", snapshot=snapshot["id"], draws=100)
+    assert offered() == ["planner_plan_add"]
+
+
+def test_a_failed_import_names_its_cause(api, owner):
+    send(owner, url("planner_snapshot_add"), name="broken", file=upload("task,model,score\na,m,often\n"))
+    run_jobs()
+    (snapshot,) = api.list("snapshots/")
+    assert snapshot["error"]["detail"].replace("`", "") in read(owner, url("planner_snapshot_change", snapshot)).text
+
+
+def test_a_ranking_lists_every_task_with_its_side_of_the_threshold(owner, ranking):
+    text = read(owner, url("planner_ranking_change", ranking)).text
+    for task in ranking["tasks"]:
+        figures = " ".join(f"{task[name]:.3f}".replace("-", "−") for name in ("p05", "median", "p95"))
+        side = "! Borderline" if task["borderline"] else "✓ Clears" if task["clears"] else "Below"
+        assert f"{task['rank']} {task['task']} {figures} {side}" in text
+
+
+def test_the_budget_planner_shows_and_freezes_the_preview_of_the_api(api, owner, ranking):
+    settings = {"ranking": ranking["id"], "configuration": CONFIGURATION, "budget_usd": 2.5, "method": "information"}
+    settings |= {"exclude": [ranking["tasks"][0]["task"]], "repetitions": 2}
+    preview = api.post("plans/preview/", 200, **settings, margin=0.03, effect=0.1)
+    address = url("planner_plan_add", **settings, margin=3, effect=10, monthly_budget_usd=50)
+    text = read(owner, address).text
+    for task in preview["tasks"]:
+        assert re.search(rf"{task['task']} \$[\d.]+ {task['weight']:.1%}", text)
+    for task in preview["skipped"]:
+        assert f"{task['task']} {task['detail']}" in text
+    assert f"Cost of one run ${preview['estimated_cost_usd']:.2f}" in text
+    assert f"Published score {preview['published_score']:.1%}" in text
+    assert f"Comparisons a month {int(50 / preview['estimated_cost_usd']) - 1} " in text
+    assert preview["power"]["summary"] in text
+
+    assert "nightly@1 is frozen" in send(owner, address, name="nightly", not_covered="long tasks").text
+    (plan,) = api.list("plans/")
+    assert (plan["fingerprint"], plan["margin"], plan["not_covered"]) == (preview["fingerprint"], 0.03, "long tasks")
+
+
+def test_settings_that_buy_nothing_are_explained_and_not_frozen(api, owner, ranking):
+    for query, cause in [
+        ({"budget_usd": 0.001}, "The least that would do is"),
+        ({"budget_usd": "nan"}, "Budget for one run, $: Enter a number"),
+        ({"configuration": "gone"}, "Configuration: Select a valid choice"),
+        ({"test": "moderated"}, "rank scale only"),
+    ]:
+        assert cause in send(owner, url("planner_plan_add", **query), name="nightly").text
+    assert api.list("plans/") == []
+
+
+def test_the_budget_planner_reads_the_backtest_only_within_its_budgets(api, owner, snapshot, ranking):
+    backtest = api.job("backtests/", snapshot=snapshot["id"], methods=["random"], budget_shares=[0.1, 0.6])
+    errors = [100 * row["error"]["value"] for row in backtest["rows"] if row["default_test"]]
+
+    def page(budget):
+        return read(owner, url("planner_plan_add", configuration=CONFIGURATION, budget_usd=budget)).text
+
+    assert min(errors) < float(re.search(r"Power Random tasks ([\d.]+)", page(3))[1]) < max(errors)
+    assert "Random tasks – – The backtest did not reach this budget" in page(100)
+    shown = read(owner, url("planner_backtest_change", backtest)).text
+    assert all(f" {error:.1f} " in shown for error in errors)
+
+
+def test_a_search_shows_its_result_until_other_settings_are_refused(api, owner, snapshot):
+    settings = {"snapshot": snapshot["id"], "reference": CONFIGURATION, "contrast": CONTRAST, "chance_checks": 2}
+    required = api.get("searches/evidence/", snapshot=snapshot["id"], reference=CONFIGURATION, contrast=CONTRAST)
+    required = next(task["task"] for task in required["tasks"] if not task["ineligible"])
+    send(owner, url("planner_search_add"), **settings, budget_usd=6, headroom=5, require=[required])
+    search = api.finish("searches/", api.list("searches/")[0])
+    assert (search["headroom"], search["require"]) == (0.05, [required])
+
+    page = read(owner, url("planner_search_change", search))
+    assert f"Detectability {search['detectability']:.2f}" in page.text
+    assert f"{search['chance_detectability']['as_good']} of 2" in page.text
+    assert snapshot["sha256"] in page.text
+    assert [box["value"] for box in page.all("input") if "checked" in box] == [required]
+    assert "stack stale" not in page.html
+
+    page = send(owner, url("planner_search_change", search), **settings, budget_usd=0.01)
+    assert "stack stale" in page.html
+    assert len(api.list("searches/")) == 1
+
+
+def test_an_export_is_the_file_of_the_api(api, owner, ranked_plan):
+    download = owner.get(url("planner_plan_export", ranked_plan, **{"as": "csv"}))
+    assert download.content == api.client.get(f"/api/v1/plans/{ranked_plan['id']}/export/?as=csv").content
+
+
+def test_the_power_page_says_what_the_api_does(api, owner, ranked_plan):
+    power = api.get(f"plans/{ranked_plan['id']}/power/", effect=0.08)
+    assert power["summary"] in read(owner, url("planner_plan_power", ranked_plan, effect=8)).text
