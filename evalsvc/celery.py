@@ -49,6 +49,7 @@ app.conf.update(
     task_publish_retry=False,  # the sweep resends
     task_acks_late=True,  # with the next line: a busy worker reserves nothing that an idle one could take
     worker_prefetch_multiplier=1,
+    worker_enable_prefetch_count_reduction=False,  # after a restart of Redis it can leave a process idle for good
     worker_enable_remote_control=False,  # unused, and it needs a fan-out that the embedded broker lacks
     worker_max_memory_per_child=500_000,  # KiB; a large import gives its memory back
     worker_cancel_long_running_tasks_on_connection_loss=False,  # the lease decides, not the connection

@@ -13,7 +13,6 @@ import socket
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
@@ -31,6 +30,7 @@ from gunicorn.app.base import BaseApplication
 
 from evalsvc import startup
 from evalsvc.celery import BROKER_FOLDER, CHORE_THREADS, CHORES, JOBS, app
+from evalsvc.core import memory
 from evalsvc.core.jobs.sweeping import expire_everything
 from evalsvc.wsgi import application
 
@@ -76,17 +76,20 @@ def _preload() -> None:
         import_module(name.partition(":")[0])
     app.connection().get_transport_cls()
     connections.close_all()  # a connection does not survive a fork
-    gc.collect()
+    memory.share_one_heap()
+    memory.give_back()
     gc.freeze()  # the collector would otherwise touch, and so copy, every shared page
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         sys.exit(f"evalsvc: cannot listen on {host}:{port}: {error.strerror}. Choose another with --host or --port.")
+    # Gunicorn sets this too late for a client that connects during the start, whose every answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 _home_lock = FileLock(settings.HOME / "serve.lock", timeout=2)
@@ -117,6 +120,7 @@ class Web(BaseApplication):
             "worker_class": "gthread",
             "threads": WEB_THREADS,
             "preload_app": True,
+            "post_worker_init": lambda _: memory.keep_giving_back(),
             "timeout": 120,
             "graceful_timeout": STOP_SECONDS - 2,
             "loglevel": "warning",
@@ -130,8 +134,11 @@ class Web(BaseApplication):
 
 
 def _work(queue: str, **options: Any) -> None:
-    for advice in (SecurityWarning, CPendingDeprecationWarning):  # about options that `serve` does not offer
-        warnings.simplefilter("ignore", advice)
+    # Celery's advice is about options that `serve` does not offer, and its notice of a stop bypasses the log.
+    advice = (SecurityWarning.__name__, CPendingDeprecationWarning.__name__)
+    logging.captureWarnings(True)
+    logging.getLogger("py.warnings").addFilter(lambda record: not any(kind in record.getMessage() for kind in advice))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     name = f"{queue}@{socket.gethostname()}"
     worker = app.Worker(hostname=name, queues=[queue], quiet=True, **alone, **options)

@@ -15,12 +15,13 @@ from filelock import FileLock
 from evalsvc import schema
 from evalsvc.refusal import Refusal
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evalsvc.settings")
 # Jobs run side by side in processes. Threads inside each would only fight over the same cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def load() -> None:
+    # A value left in the shell would have these commands migrate another project's database.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "evalsvc.settings"
     try:
         django.setup()
     except ImproperlyConfigured as error:

@@ -11,6 +11,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.utils import timezone
 
 from evalsvc.celery import CHORE_THREADS, JOBS, app, wake
+from evalsvc.core import memory
 from evalsvc.core.jobs import running
 from evalsvc.core.jobs.sweeping import sweep_jobs
 from evalsvc.core.models import FailedLogin, Heartbeat, Receipt
@@ -23,11 +24,13 @@ RECEIPT_LIFE = timedelta(days=30)
 _senders = threading.Semaphore(CHORE_THREADS - 2)
 
 
-@app.task(soft_time_limit=settings.LIMITS.job_seconds, time_limit=settings.LIMITS.job_seconds + 60)
+# A job meets its limit when it reports progress. These two end one that reports none.
+@app.task(soft_time_limit=settings.LIMITS.job_seconds + 10, time_limit=settings.LIMITS.job_seconds + 60)
 def run_next_job() -> None:
     _beat_heart()
     running.run_next()
     _beat_heart()  # during the job its lease spoke for this worker
+    memory.give_back()
 
 
 def _beat_heart() -> None:

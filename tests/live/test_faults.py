@@ -1,4 +1,4 @@
-"""Faults under load. Each kind strikes once, or EVALSVC_TEST_FAULTS strike in all."""
+"""Faults under load: each kind once as a live test, and six times as a benchmark."""
 
 import itertools
 import os
@@ -16,8 +16,7 @@ from tests.live.service import wait_for
 from tests.live.stacks import STACKS, running
 from tests.live.work import everything, insist, meanwhile, new_run, picked_plan, post
 
-pytestmark = pytest.mark.live
-
+LEASE_SECONDS = 4
 DRAWS = 1_000_000  # long enough for faults to strike in the middle
 OF_THE_ATTEMPT = {"id", "name", "snapshot", "created_at", "started_at", "finished_at", "seconds"}
 
@@ -120,28 +119,36 @@ def outcome(client, route, job):
     return figures
 
 
-def strike(service, faults, count):
-    rng = random.Random(0)
-    rounds = itertools.chain.from_iterable(rng.sample(list(faults), len(faults)) for _ in itertools.count())
-    for name in (order := list(itertools.islice(rounds, count))):
-        # A job that is lost three times fails by design, so one that was lost once is left to finish.
-        wait_for(lambda: not service.count_jobs("finished_at IS NULL AND expired_claims > 0"), what="lost jobs")
-        wait_for(lambda: service.count_jobs("status = 'running'"), what="a running job")
+def wait_for_recovery(service):
+    # A job that is lost three times fails by design, so one that was lost once is left to finish.
+    wait_for(lambda: not service.count_jobs("finished_at IS NULL AND expired_claims > 0"), 120, "lost jobs")
+    wait_for(lambda: service.count_jobs("status = 'running'") >= 2, 120, "both job processes")
+
+
+def strike(service, rounds):
+    rng, faults = random.Random(0), faults_of(service)
+    order = [name for _ in range(rounds) for name in rng.sample(list(faults), len(faults))]
+    for name in order:
+        wait_for_recovery(service)
         faults[name]()
         time.sleep(rng.uniform(0.3, 2))
+    time.sleep(LEASE_SECONDS + 2)  # until then, a dead worker's job still counts as running
+    wait_for_recovery(service)
     return Counter(order)
 
 
 @pytest.mark.parametrize("stack", STACKS)
-def test_faults_lose_and_double_nothing(stack, tmp_path):
-    quick = {"EVALSVC_JOB_LEASE_SECONDS": "4", "EVALSVC_SWEEP_SECONDS": "1"}
+@pytest.mark.parametrize(
+    "rounds", [pytest.param(1, marks=pytest.mark.live), pytest.param(6, marks=pytest.mark.benchmark)]
+)
+def test_faults_lose_and_double_nothing(stack, rounds, tmp_path):
+    quick = {"EVALSVC_JOB_LEASE_SECONDS": str(LEASE_SECONDS), "EVALSVC_SWEEP_SECONDS": "1"}
     with running(stack, tmp_path, **quick) as service, service.bootstrap() as client:
-        load, faults = Load(client), faults_of(service)
+        load = Load(client)
         load.analyse()
         undisturbed = {route: outcome(client, route, job) for route, job in load.jobs}
         with meanwhile(*[load.submit] * 3, *[load.analyse] * 3, pause=0.1):
-            struck = strike(service, faults, int(os.environ.get("EVALSVC_TEST_FAULTS", len(faults))))
-            wait_for(lambda: service.count_jobs("status = 'running' AND progress > 0") == 2, what="both workers")
+            struck = strike(service, rounds)
 
         acknowledged = {"runs/": load.runs, "comparisons/": load.comparisons}
         acknowledged |= {route: [job for kind, job in load.jobs if kind == route] for route in undisturbed}
