@@ -43,7 +43,7 @@ def test_counts_win_and_a_zero_cost_is_unpriced():
         *(({"task": bad}, "task") for bad in (None, " ", 7, "a\0", "\ud800", "x" * 201)),
         ({"repetition": 2**31}, "repetition"),
         ({"broken": -1}, "broken"),
-        ({"id": 1}, "id"),
+        ({"id": 1.5}, "id"),
         ({"model": "a\nb"}, "model"),
         ({"error": {}}, "error"),
         ({"reward_only": 1}, "reward_only"),
