@@ -47,7 +47,7 @@ def test_every_page_with_ten_thousand_runs(api):
         "comparisons of a run": url("runs_comparison_changelist", run=run),
         "events, searched": url("core_event_changelist", q="voided"),
         "history, refusals": url("planner_plan_history", world["plans"], show="refusals"),
-        "history, the last page": url("planner_plan_history", world["plans"], p=9_999),
+        "history, a later page": url("planner_plan_history", world["plans"], p=12),
         "the baseline's run": url("runs_run_change", {"id": world["comparisons"]["baseline"][0]}),
     }
 

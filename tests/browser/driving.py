@@ -35,7 +35,7 @@ def watched_page(browser, service):
         context.on("weberror", lambda error: faults.append(str(error.error)))
         context.on("request", note_request)
         yield context.new_page()
-    assert faults == []
+    assert not faults, faults
 
 
 def new_owner(service, team="acme", user="owner"):

@@ -47,3 +47,13 @@ def test_going_back_to_a_search_shows_the_settings_of_its_result(page, populated
     page.go_back()
     stale = page.get_by_text("The settings have changed").is_visible()
     assert page.get_by_label("Fewest tasks").input_value() == ("5" if stale else "3")
+
+
+def test_a_second_click_freezes_no_second_version(page, populated):
+    page.goto(populated.pages["planner_plan_add"])
+    page.get_by_label("Name", exact=True).fill("once")
+    # From within the page, since Playwright would wait for the first click's answer.
+    page.get_by_role("button", name="Freeze").evaluate("(b) => { b.click(); setTimeout(() => b.click(), 15); }")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("once@")
+    page.goto(populated.pages["planner_plan_changelist"] + "?q=once")
+    expect(page.locator("tbody tr")).to_have_count(1)

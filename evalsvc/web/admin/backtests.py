@@ -101,6 +101,7 @@ class Tracking:
 
     backtest: Backtest
     chart: str | None
+    errors: dict[float, list[float | None]]  # what the chart draws: by budget share, for each method
     methods: list[dict[str, Any]]  # a figure is None beyond the budgets that were tried
 
     @property
@@ -124,4 +125,6 @@ def tracking(snapshot: Snapshot, share: float) -> Tracking | None:
         | {figure: at_share(method, figure) for figure in ("error", "power")}
         for method in backtest.methods
     ]
-    return Tracking(backtest, budget_chart(rows, "error", share), methods)
+    drawn = {(row["budget_share"], row["method"]): row["error"]["value"] for row in rows if row["error"]}
+    errors = {at: [drawn.get((at, method)) for method in backtest.methods] for at in backtest.budget_shares}
+    return Tracking(backtest, budget_chart(rows, "error", share), errors, methods)

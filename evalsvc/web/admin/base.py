@@ -39,7 +39,6 @@ class TeamAdmin(admin.ModelAdmin[Any]):
     add_role: ClassVar[Role] = Role.MEMBER
     list_template: ClassVar[str] = "list"
     list_defer: ClassVar[tuple[str, ...]] = ()
-    list_select_related: Any = ()
     list_display: Any
     actions = None
     list_per_page = 50

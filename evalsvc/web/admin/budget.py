@@ -17,6 +17,7 @@ from evalsvc.web.admin.freezing import RULES, FreezeForm, RulesForm, freeze
 from evalsvc.web.admin.pages import is_scripted, show
 from evalsvc.web.admin.session import actor_of
 from evalsvc.web.api.plan_shapes import PreviewedPlan
+from planner.method.compare import Power
 from planner.method.prices import published_prices
 from planner.models import Configuration, Ranking
 from planner.plans.drafting import DEFAULT_EFFECT, Draft, draft_plan
@@ -120,18 +121,15 @@ def _preview(actor: Actor, form: BudgetForm, *, effect: float, **request: Any) -
     draft = draft_plan(actor, **request)
     plan, choice = draft.plan, draft.choice
     assert choice.walk and choice.published and plan.snapshot
-    ratio = choice.prices_from.real.cost_ratio if choice.prices_from else 1.0
-    full_suite = plan.full_suite_usd and ratio and plan.full_suite_usd * ratio
+    full_suite, listed_suite = plan.full_suite_usd, choice.published.configuration.full_suite_usd
     listed = run_cost(plan.repetitions, published_prices(choice.published.cells))
-    share = listed and plan.full_suite_usd and listed / plan.full_suite_usd
+    share = listed and listed_suite and listed / listed_suite
     monthly = form.cleaned_data["monthly_budget_usd"] or 0
-    measured = actor.all(Run).filter(plan__protocol=plan.protocol).exists()
     return {
         "plan": plan,
         "ranges": draft.ranges,
-        "power": power_of(actor, plan, effect=effect, simulate=False) if measured else draft.power(effect),
+        "power": power_of_draft(actor, draft, effect),
         "share": share,
-        "full_suite_usd": full_suite,
         "slider": _slider_ends(draft, full_suite),
         "monthly_usd": monthly,
         "a_month": comparisons_a_month(monthly, plan.estimated_cost_usd),
@@ -140,6 +138,13 @@ def _preview(actor: Actor, form: BudgetForm, *, effect: float, **request: Any) -
         "tracking": tracking(plan.snapshot, share) if share else None,
         **_walk(draft),
     }
+
+
+def power_of_draft(actor: Actor, draft: Draft, effect: float = DEFAULT_EFFECT) -> Power:
+    """From the team's own runs, if it has frozen and run the same plan before."""
+    if actor.all(Run).filter(plan__protocol=draft.plan.protocol).exists():
+        return power_of(actor, draft.plan, effect=effect, simulate=False)
+    return draft.power(effect)
 
 
 def _slider_ends(draft: Draft, full_suite_usd: float | None) -> tuple[float, float] | None:

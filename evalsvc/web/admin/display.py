@@ -9,10 +9,10 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from evalsvc.tables.values import WEB_ADDRESS
 from planner.method.compare import wording
 
 NONE = "–"
-_WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE | re.ASCII)
 
 # A sign as well as a colour, and always the word itself.
 TONES = {
@@ -20,7 +20,7 @@ TONES = {
     ("bad", "✕"): "reject failed missed confirmed gone",
     ("warn", "!"): "tradeoff incomplete overdue borderline_above borderline_below proposed stale pooled_variance "
     "drifted chance_does_as_well",
-    ("open", "?"): "inconclusive not_established no_drift_established not_proven_optimal",
+    ("open", "?"): "inconclusive not_established difference_not_established no_drift_established not_proven_optimal",
     ("firm", "✓"): "established",
     ("busy", "…"): "queued running pending claimed continue",
 }
@@ -74,7 +74,7 @@ def link(target: Any, text: object = None, view: str = "") -> str:
 
 def web_link(value: object) -> str:
     """Only http and https: any other scheme could run something."""
-    if isinstance(value, str) and _WEB_ADDRESS.fullmatch(value):
+    if isinstance(value, str) and WEB_ADDRESS.fullmatch(value):
         return format_html('<a href="{0}" rel="noopener noreferrer nofollow">{0}</a>', value)
     return escape(value)
 

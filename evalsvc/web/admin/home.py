@@ -86,5 +86,5 @@ def standings(actor: Actor, plan_ids: list[Any]) -> list[Standing]:
 
 
 def _under_way(actor: Actor, kind: type[Job]) -> QuerySet[Job]:
-    jobs = actor.all(kind).filter(status__in=Job.UNDER_WAY)
+    jobs: Any = actor.all(kind).filter(status__in=Job.UNDER_WAY)
     return jobs if kind is Snapshot else jobs.select_related("snapshot")

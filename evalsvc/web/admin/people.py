@@ -38,7 +38,7 @@ class MemberForm(ActForm):
 
 
 class NewMemberForm(MemberForm):
-    shape = NewMember  # type: ignore[assignment]
+    shape = NewMember
     field_order = ["username"]
 
     username = forms.CharField(help_text="A new name gets an account, and a password that is shown once.")

@@ -48,7 +48,7 @@ class PowerForm(ActForm):
     harness = forms.ChoiceField(required=False)
 
     def prepare(self) -> None:
-        self.offer("harness", [("", "Any"), *((name, name) for name in harness_names(self.actor))])
+        self.offer("harness", [("", "The newest baseline's"), *((name, name) for name in harness_names(self.actor))])
 
     def request_data(self) -> dict[str, Any]:
         return {name: value for name, value in super().request_data().items() if name != "monthly_budget_usd"}

@@ -1,7 +1,7 @@
 """Runs, and the harnesses that they come from."""
 
 import json
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import urlencode
 
 from django import forms
@@ -33,7 +33,7 @@ class SeveralFiles(forms.FileInput):
 
 class ResultsForm(ActForm):
     shape = MoreResults
-    advanced: Any = ("columns", "scorer", "errors_as_zero", "ignore_other_tasks")
+    advanced: ClassVar[tuple[str, ...]] = ("columns", "scorer", "errors_as_zero", "ignore_other_tasks")
 
     file = forms.Field(
         label="Results",
@@ -48,7 +48,7 @@ class ResultsForm(ActForm):
 
 
 class RunForm(ResultsForm):
-    shape = NewRun  # type: ignore[assignment]
+    shape = NewRun
     advanced = ("configuration", "metadata", *ResultsForm.advanced)
     field_order = ["plan", "file", "harness", "label"]
 

@@ -10,8 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from evalsvc.core.acting import Actor
 from evalsvc.core.jobs.queueing import require_done
 from evalsvc.core.models import Job, Role
+from evalsvc.refusal import Refusal
 from evalsvc.web.admin.base import BY_JOB_STATUS, JobAdmin
-from evalsvc.web.admin.budget import configuration_choices, round_amount
+from evalsvc.web.admin.budget import configuration_choices, power_of_draft, round_amount
 from evalsvc.web.admin.charts.search import chance_chart
 from evalsvc.web.admin.display import dollars, link, two_places, with_note
 from evalsvc.web.admin.forms import ActForm, Amount, Points, Ticked, price_choices, snapshot_choices
@@ -24,6 +25,7 @@ from planner.formats.exports import FORMATS
 from planner.method.search import SearchRequest, TaskEvidence
 from planner.method.trials import split_configuration
 from planner.models import Configuration, Search, Snapshot
+from planner.plans.drafting import draft_plan
 from planner.searches import evidence, start_search
 
 MOST_ROWS = 300
@@ -42,7 +44,7 @@ class PairForm(ActForm):
 
 
 class SearchForm(PairForm):
-    shape = NewSearch  # type: ignore[assignment]
+    shape = NewSearch
     advanced = ("headroom", "prices_from", "state_limit", "chance_checks", "uniform_repetitions")
 
     budget_usd = Amount(label="Budget for one run, $", min_value=0)
@@ -113,15 +115,24 @@ class SearchAdmin(JobAdmin):
             title="Search planner",
             form=form,
             search=search,
-            result=search and search.result,
-            chance_chart=search and search.result and chance_chart(search.result),
             stale=form.is_bound,
             naming=SearchFreezeForm(actor),
             plans=search.plans.only("name", "version", "search")[:10] if search else (),
             formats=FORMATS,
             other_snapshots=[(id, name) for id, name in snapshot_choices(actor) if id != snapshot.pk][:10],
             **context,
+            **(_outcome(actor, search) if search else {}),
         )
+
+
+def _outcome(actor: Actor, search: Search) -> dict[str, Any]:
+    if not search.result:
+        return {}
+    shown = {"result": search.result, "chance_chart": chance_chart(search.result)}
+    try:
+        return shown | {"power": power_of_draft(actor, draft_plan(actor, search=search))}
+    except Refusal as refusal:  # a task may have been confirmed as defective since
+        return shown | {"unfreezable": refusal.detail}
 
 
 def _asked_by(search: Search) -> dict[str, Any]:

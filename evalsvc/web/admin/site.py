@@ -77,7 +77,7 @@ def no_such_page(request: HttpRequest, url: str) -> HttpResponse:
 
 class Site(admin.AdminSite):
     site_title = site_header = "evalsvc"
-    login_form = LoginForm  # type: ignore[assignment]
+    login_form = LoginForm
     password_change_template = "admin/password.html"
 
     def has_permission(self, request: HttpRequest) -> bool:

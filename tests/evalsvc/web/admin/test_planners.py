@@ -53,6 +53,15 @@ def test_the_budget_planner_shows_and_freezes_the_preview_of_the_api(api, owner,
     assert (plan["fingerprint"], plan["margin"], plan["not_covered"]) == (preview["fingerprint"], 0.03, "long tasks")
 
 
+def test_real_prices_scale_the_plan_and_the_full_suite_alike(api, owner, ranked_plan):
+    doubled = api.baseline(api.run(ranked_plan, 0.5, [2 * task["price_usd"] for task in ranked_plan["tasks"]]))
+    settings = {"configuration": CONFIGURATION, "max_tasks": 8, "monthly_budget_usd": 900}
+    text = read(owner, url("planner_plan_add", **settings, prices_from=doubled["id"])).text
+    cost, full_suite = 2 * ranked_plan["estimated_cost_usd"], 2 * ranked_plan["full_suite_usd"]
+    assert f"for {cost / full_suite:.1%} of a full pass Cost of one run ${cost:.2f}" in text
+    assert f"the full suite allows {int(900 / full_suite) - 1} " in text
+
+
 def test_settings_that_buy_nothing_are_explained_and_not_frozen(api, owner, ranking):
     for query, cause in [
         ({"budget_usd": 0.001}, "The least that would do is"),
@@ -89,12 +98,19 @@ def test_a_search_shows_its_result_until_other_settings_are_refused(api, owner, 
     assert f"Detectability {search['detectability']:.2f}" in page.text
     assert f"{search['chance_detectability']['as_good']} of 2" in page.text
     assert snapshot["sha256"] in page.text
+    assert api.post("plans/preview/", 200, search=search["id"])["power"]["summary"] in page.text
     assert [box["value"] for box in page.all("input") if "checked" in box] == [required]
     assert "stack stale" not in page.html
 
     page = send(owner, url("planner_search_change", search), **settings, budget_usd=0.01)
     assert "stack stale" in page.html
     assert len(api.list("searches/")) == 1
+
+    defect = api.post("defects/", task=required, kind="execution", evidence="It never builds.")
+    api.post(f"defects/{defect['id']}/confirm/", 200)
+    page = read(owner, url("planner_search_change", search))
+    assert "cannot hold tasks on the defect list" in page.text
+    assert "Freeze this plan" not in page.text
 
 
 def test_an_export_is_the_file_of_the_api(api, owner, ranked_plan):

@@ -24,17 +24,12 @@ HISTORY = ("snapshot", "ranking", "search", "backtest", "plan", "run", "baseline
 
 
 def expected_status(name, role):
+    if role != "owner" and name.startswith("core_token") and not name.endswith(("_add", "_changelist")):
+        return 404  # the owner's token
     if name in MADE_BY_THE_SERVICE or (name.endswith("_delete") and name not in OWNERS_FORMS):
         return 403
     if role != "owner" and (name in OWNERS_FORMS or name.startswith(("core_webhook", "core_delivery"))):
         return 403
-    if role != "owner" and name in (
-        "core_token_change",
-        "core_token_revoke",
-        "core_token_history",
-        "core_token_delete",
-    ):
-        return 404  # the owner's token
     return 403 if role == "viewer" and name in MEMBERS_FORMS else 200
 
 
