@@ -5,19 +5,13 @@ The parts are forked from a process that has loaded the code, so they start at o
 
 import gc
 import logging
-import multiprocessing
 import os
 import shutil
-import signal
 import socket
 import sys
-import threading
-import time
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from multiprocessing.process import BaseProcess
 from typing import Any
 
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
@@ -32,11 +26,11 @@ from evalsvc import startup
 from evalsvc.celery import BROKER_FOLDER, CHORE_THREADS, CHORES, JOBS, app
 from evalsvc.core import memory
 from evalsvc.core.jobs.sweeping import expire_everything
+from evalsvc.supervisor import STOP_SECONDS, Supervisor
 from evalsvc.wsgi import application
 
 log = logging.getLogger(__name__)
 
-STOP_SECONDS = 8
 WEB_THREADS = 4  # a slow upload or an idle browser connection must not take a whole worker
 LOADED_LATE = (
     *("celery.apps.beat", "celery.apps.worker", "celery.concurrency.prefork", "celery.concurrency.thread"),
@@ -96,7 +90,7 @@ _home_lock = FileLock(settings.HOME / "serve.lock", timeout=2)
 
 
 def _prepare_storage() -> None:
-    startup.migrate()
+    Supervisor({"migrate": startup.migrate}).run_once()  # apart, so that no part inherits what it loads
     if settings.REDIS_URL:
         return
     try:
@@ -148,63 +142,3 @@ def _work(queue: str, **options: Any) -> None:
 
 def _beat() -> None:
     app.Beat(max_interval=1, quiet=True).run()
-
-
-class Supervisor:
-    """Restarts a part that dies. Each part is a process group, so that its own children can be ended with it."""
-
-    def __init__(self, parts: dict[str, Callable[[], None]]) -> None:
-        self.parts = parts
-        self.stopping = False
-        # Nothing is written to this pipe. It closes when the supervisor ends, however that happens.
-        self.lifeline, self.held_end = os.pipe()
-
-    def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: setattr(self, "stopping", True))
-        running = {name: self._start(name) for name in self.parts}
-        while not self.stopping:
-            for name, process in running.items():
-                if not process.is_alive():
-                    log.warning("The part %s ended with code %s, and will start again.", name, process.exitcode)
-                    _kill_group(process)
-                    time.sleep(1)
-                    running[name] = self._start(name)
-            time.sleep(0.2)
-        _stop(running.values())
-
-    def _start(self, name: str) -> BaseProcess:
-        process = multiprocessing.get_context("fork").Process(target=self._become, args=[name], name=name)
-        process.start()
-        log.info("Started %s as process %d.", name, process.pid)
-        return process
-
-    def _become(self, name: str) -> None:
-        os.setpgid(0, 0)
-        os.close(self.held_end)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
-        threading.Thread(target=self._end_with_supervisor, daemon=True).start()
-        self.parts[name]()
-
-    def _end_with_supervisor(self) -> None:
-        os.read(self.lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
-
-
-def _stop(processes: Collection[BaseProcess]) -> None:
-    # Only each part's parent is asked: Celery can hang when its whole group gets the signal.
-    for process in processes:
-        process.terminate()
-    deadline = time.monotonic() + STOP_SECONDS
-    while time.monotonic() < deadline and any(process.is_alive() for process in processes):
-        time.sleep(0.05)
-    for process in processes:
-        _kill_group(process)
-    log.info("Stopped.")
-
-
-def _kill_group(process: BaseProcess) -> None:
-    assert process.pid
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)

@@ -19,7 +19,7 @@ def host_demo(port: int | None) -> None:
     with tempfile.TemporaryDirectory(prefix="evalsvc-demo-", ignore_cleanup_errors=True) as home:
         apart = dict.fromkeys(("DATABASE_URL", "REDIS_URL", "EMAIL_URL", "EVALSVC_PUBLIC_URL"), "")
         os.environ.update(apart, EVALSVC_HOME=home, EVALSVC_LOG_LEVEL="warning")
-        startup.load()
+        startup.load_for_serving()
         startup.migrate()
         from evalsvc.core.acting import Actor
         from evalsvc.core.members import bootstrap_member
