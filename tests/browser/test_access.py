@@ -8,7 +8,7 @@ from tests.browser.driving import NARROW, WIDE, settled, stat, watched_page
 
 pytestmark = pytest.mark.browser
 
-UNFOLD = "document.querySelectorAll('details').forEach((details) => (details.open = true))"
+UNFOLD = "document.querySelectorAll('main details').forEach((details) => (details.open = true))"
 CHARTS_WITHOUT_A_TABLE = (
     "[...document.querySelectorAll('.chart')].filter((c) => !c.closest('main').querySelector('table'))"
 )

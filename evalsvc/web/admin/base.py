@@ -100,7 +100,7 @@ class TeamAdmin(admin.ModelAdmin[Any]):
             changes: Any = self.get_changelist_instance(request)
         except IncorrectLookupParameters:
             return redirect(request.path)
-        rows = self.listed(list(changes.result_list))
+        rows, columns = self.listed(list(changes.result_list)), self.list_display
         return show(
             request,
             self.list_template,
@@ -109,9 +109,9 @@ class TeamAdmin(admin.ModelAdmin[Any]):
             cl=changes,
             page=changes.paginator.get_page(changes.page_num),
             add_url=address(self.model, "add") if self.has_add_permission(request) else None,
-            headers=list(zip((column.css for column in self.list_display), result_headers(changes), strict=True)),
+            headers=list(zip((column.css for column in columns), result_headers(changes), strict=True)),
             listed=rows,
-            rows=[(row, [(column.css, column(row)) for column in self.list_display]) for row in rows],
+            rows=[(row, [(column.short_description, column.css, column(row)) for column in columns]) for row in rows],
             narrowed=any(value for name, value in request.GET.items() if name not in ("o", "p")),
         )
 

@@ -28,7 +28,7 @@ from runs.power import power_of
 
 FIRST_SHARE, FIRST_TASKS = 0.1, 8  # what the page opens with, with prices and without
 MONTHLY_USD = 500
-MOST_SKIPPED = 200
+SKIPPED_IN_A_ROW, MOST_FOLDED = 2, 200
 
 
 def monthly_budget() -> Amount:
@@ -156,15 +156,17 @@ def _slider_ends(draft: Draft, full_suite_usd: float | None) -> tuple[float, flo
 
 
 def _walk(draft: Draft) -> dict[str, Any]:
-    """Down to the last task taken, and then the rest, which is folded away."""
+    """Most of a long stretch of skipped tasks is folded away, or it would bury a cheap one taken after it."""
     walk = draft.choice.walk
     assert walk
     weights = {task.name: task.weight for task in draft.plan.measure.tasks}
-    skipped, rows = 0, []
+    shown, folded, in_a_row = [], [], 0
     for place, step in enumerate(walk.steps, 1):
-        skipped += not step.taken
-        if step.taken or step.reason == "excluded" or skipped <= MOST_SKIPPED:
-            rows.append({"place": place, "step": step, "weight": weights.get(step.task)})
-    end = max(at for at, row in enumerate(rows, 1) if row["weight"] is not None)
-    unlisted = len(walk.steps) - len(rows)
-    return {"walk": rows[:end], "rest": rows[end:], "unlisted": unlisted, "heaviest": max(weights.values())}
+        in_a_row = 0 if step.taken else in_a_row + 1
+        row = {"place": place, "step": step, "weight": weights.get(step.task)}
+        if in_a_row <= SKIPPED_IN_A_ROW or step.reason == "excluded":
+            shown.append(row)
+        else:
+            folded.append(row)
+    unlisted = len(folded[MOST_FOLDED:])
+    return {"walk": shown, "rest": folded[:MOST_FOLDED], "unlisted": unlisted, "heaviest": max(weights.values())}

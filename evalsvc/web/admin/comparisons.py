@@ -113,7 +113,7 @@ class ComparisonAdmin(TeamAdmin):
         Column("Decision", findings.decision, "decision"),
         Column("Score", findings.score_in_brief, css="nowrap"),
         Column("Cost", findings.cost_in_brief, css="nowrap"),
-        Column("p", lambda row: probability(row.p_value), "p_value", "number"),
+        Column("Score's p", lambda row: probability(row.p_value), "p_value", "number"),
         Column("Holm p", lambda row: probability(row.holm_p_value), css="number"),
         Column("Plan", lambda row: with_note(link(row.plan), row.harness.name)),
     )

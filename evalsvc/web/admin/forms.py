@@ -33,7 +33,6 @@ class ActForm(forms.Form):
     def __init__(self, actor: Actor, data: Any = None, files: Any = None, **options: Any) -> None:
         super().__init__(data, files, label_suffix="", **options)
         self.actor = actor
-        self.refusal: Refusal | None = None
         self.prepare()
 
     @classmethod
@@ -69,7 +68,6 @@ class ActForm(forms.Form):
             for path, text in refusal.facts.get("errors", {"": refusal.detail}).items():
                 name = path.partition("[")[0].partition(".")[0]
                 self.add_error(name if name in self.fields else None, text)
-            self.refusal = refusal
             return None
 
     @property

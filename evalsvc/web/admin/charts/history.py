@@ -87,7 +87,7 @@ def _draw(
         baselines = [(x, mark) for x, mark in placed if isinstance(mark, Baseline)]
         for (x, baseline), until in zip(baselines, [*(x for x, _ in baselines[1:]), right], strict=False):
             if (level := value_of(baseline)) is not None:
-                plot.segment((x, level), (until, level), "accent held")
+                plot.segment((x, level), (until, level), "accent")
         for x, mark in placed:
             if (value := value_of(mark)) is None:
                 continue

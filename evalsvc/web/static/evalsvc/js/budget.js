@@ -25,7 +25,7 @@ function fitSlider() {
   if (slider.parentElement.hidden) return;
   const [left, right] = slider.parentElement.querySelectorAll("span");
   left.textContent = `${dollars.format(least)}, the cheapest task`;
-  right.textContent = `${dollars.format(most)}, every task`;
+  right.textContent = `${dollars.format(most)}, a full pass`;
   const amount = budget.value === "" ? most : budget.valueAsNumber;
   if (rounded(amountAt(slider.value)) !== amount) slider.value = positionOf(Math.max(amount, least));
   slider.ariaValueText = dollars.format(amount);
