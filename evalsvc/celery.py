@@ -28,7 +28,9 @@ def _broker() -> dict[str, Any]:
         options: dict[str, Any] = {
             "socket_connect_timeout": 1,
             "socket_timeout": 2,
-            "visibility_timeout": settings.LIMITS.job_seconds + 600,  # Redis must not redeliver a job under way
+            "socket_keepalive": True,  # or a worker would wait for ever on a host that vanished
+            # The sweep redelivers. An acknowledgement that Redis missed would keep its process idle for good.
+            "ack_emulation": False,
             "max_retries": 0,  # a request must not wait for a broker that is down
         }
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
@@ -49,7 +51,6 @@ app.conf.update(
     task_publish_retry=False,  # the sweep resends
     task_acks_late=True,  # with the next line: a busy worker reserves nothing that an idle one could take
     worker_prefetch_multiplier=1,
-    worker_enable_prefetch_count_reduction=False,  # after a restart of Redis it can leave a process idle for good
     worker_enable_remote_control=False,  # unused, and it needs a fan-out that the embedded broker lacks
     worker_max_memory_per_child=500_000,  # KiB; a large import gives its memory back
     worker_cancel_long_running_tasks_on_connection_loss=False,  # the lease decides, not the connection

@@ -20,7 +20,7 @@ def test_the_demo_reaches_a_verdict_and_keeps_serving_until_stopped(tmp_path):
             wait_for(lambda: "Still serving" in output.read_text() or demo.poll() is not None, 120, "the demo")
             text = output.read_text()
             assert all(part in text for part in ("Generated benchmark", "Verdict   Adopt", f":{port}/admin/")), text
-            assert "ERROR" not in text
+            assert text.startswith("Import"), text
             with httpx.Client(base_url=f"http://127.0.0.1:{port}/admin/", follow_redirects=True) as browser:
                 browser.get("login/")
                 password = re.search(r"Password +(\S+)", text)[1]
@@ -30,4 +30,6 @@ def test_the_demo_reaches_a_verdict_and_keeps_serving_until_stopped(tmp_path):
         finally:
             demo.terminate()
     assert demo.returncode == 0
+    assert output.read_text().endswith("discards the demo's data.\n")
+    assert not re.search("INFO|WARNING|ERROR", output.read_text())
     assert not [child for child in psutil.wait_procs(children, 5)[1] if child.status() != psutil.STATUS_ZOMBIE]

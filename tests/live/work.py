@@ -55,16 +55,16 @@ def long_ranking(client, tasks):
     return {"snapshot": imported(client, generated_csv(tasks=tasks, models=4))["id"], "draws": 1_000_000}
 
 
-def under_way(client, **request):
-    """A ranking that a worker has begun."""
-    job = post(client, "rankings/", **request)
+def under_way(client, route="rankings/", /, **request):
+    """A job that a worker has begun."""
+    job = post(client, route, **request)
 
     def begun():
-        found = answer(client.get(f"rankings/{job['id']}/"))
-        assert found["status"] in ("queued", "running"), "The ranking ended too soon."
+        found = answer(client.get(f"{route}{job['id']}/"))
+        assert found["status"] in ("queued", "running"), "The job ended too soon."
         return found["progress"] > 0
 
-    wait_for(begun, what="the ranking's start")
+    wait_for(begun, what="the job's start")
     return job
 
 
