@@ -13,10 +13,10 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def chromium(*flags):
+def chromium():
     program = shutil.which("chromium")
     assert program, "Chromium is not on PATH. On Debian: apt-get install chromium"
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
         yield browser
 
 

@@ -6,10 +6,13 @@ from evalsvc.demo.benchmark import generate_benchmark
 from evalsvc.demo.tour import BUDGET_USD, CONFIGURATION, HARNESS_EDGE, tour
 from tests.browser.driving import chromium, log_in, new_owner, watched_page
 from tests.live.service import Service, answer, finished
-from tests.live.work import post
 from tests.shared_data import ROOT
 
 FOLDER = ROOT / "docs" / "images"
+
+
+def post(api, route, **fields):
+    return answer(api.post(route, json=fields))
 
 
 def only_cheaper(api):
@@ -19,7 +22,7 @@ def only_cheaper(api):
     agent = benchmark.configuration(CONFIGURATION)
     tasks = [task["task"] for task in plan["tasks"]]
     results = benchmark.draw_results(
-        tasks, ability=agent.ability + HARNESS_EDGE, cost_factor=0.6 * agent.cost_factor, seed=3
+        tasks, ability=agent.ability + HARNESS_EDGE, cost_factor=0.6 * agent.cost_factor, seed=4
     )
     run = post(api, "runs/", plan=plan["id"], harness="generated", label="shorter skills", results=results)
     return post(api, "comparisons/", candidate=[run["id"]])
@@ -33,11 +36,11 @@ def main():
         ranking, comparison = answer(api.get("rankings/"))["results"][0], only_cheaper(api)
         finished(api, "backtests/", post(api, "backtests/", snapshot=ranking["snapshot"]), 600)
         pictures = {
-            "planner": ("light", 1150, f"planner/plan/add/?configuration={CONFIGURATION}&budget_usd={BUDGET_USD:g}"),
-            "verdict": ("light", 860, f"runs/comparison/{comparison['id']}/change/"),
+            "planner": ("light", 1040, f"planner/plan/add/?configuration={CONFIGURATION}&budget_usd={BUDGET_USD:g}"),
+            "comparison": ("light", 860, f"runs/comparison/{comparison['id']}/change/"),
             "ranking": ("dark", 800, f"planner/ranking/{ranking['id']}/change/"),
         }
-        with chromium("--disable-lcd-text") as browser, watched_page(browser, service) as page:
+        with chromium() as browser, watched_page(browser, service) as page:
             log_in(page, password, "demo")
             for name, (theme, height, address) in pictures.items():
                 page.emulate_media(color_scheme=theme)

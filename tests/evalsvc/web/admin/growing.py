@@ -31,8 +31,10 @@ def add_runs(world, count):
         (Baseline.runs, "baseline", zip(baselines, runs, strict=False)),
     ]:
         relation.through.objects.bulk_create(relation.through(**{owner: one, "run": run}) for one, run in pairs)
-    for original, made in ((run, runs), (comparison, verdicts)):
-        copies(Event.objects.filter(subject=original.pk).first(), ({"subject": each.pk} for each in made))
+    ids = [new_id() for _ in range(2 * count)]  # a run, then its verdict, so that any page of events holds both
+    for original, made, own in ((run, runs, ids[::2]), (comparison, verdicts, ids[1::2])):
+        changes = ({"id": id, "subject": each.pk} for id, each in zip(own, made, strict=True))
+        copies(Event.objects.filter(subject=original.pk).first(), changes)
 
 
 def query_counts(client, pages):
