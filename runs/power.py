@@ -71,7 +71,8 @@ def noise_of(
     if configuration:
         runs = runs.filter(configuration=configuration)
     newest = list(runs.prefetch_related("submissions")[: min(MOST_RUNS, MOST_RESULTS // plan.results_per_run + 1)])
-    return Noise(published.scores(plan.repetitions) if published else {}, list(_repeats(plan, newest, candidate)))
+    scores = published.scores(plan.repetitions) if published else {}
+    return Noise(scores, list(_repeats(plan, newest, candidate)), searched=plan.method == "search")
 
 
 def _repeats(plan: Plan, runs: Sequence[Run], candidate: Sequence[Run]) -> Iterator[dict[str, list[float]]]:

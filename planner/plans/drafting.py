@@ -41,7 +41,7 @@ class Draft:
     def power(self, effect: float = DEFAULT_EFFECT) -> Power:
         """By the closed form, which is quick enough for a moving budget."""
         plan, published = self.plan, self.choice.published
-        noise = Noise(published.scores(plan.repetitions) if published else {})
+        noise = Noise(published.scores(plan.repetitions) if published else {}, searched=plan.method == "search")
         cost = plan.estimated_cost_usd
         return plan_power(
             plan.measure, plan.rules, noise, effect=effect, run_cost_usd=cost, simulate=False, limits=settings.LIMITS

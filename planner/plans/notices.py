@@ -28,7 +28,7 @@ def plan_notices(plan: Plan, choice: Choice, mean_raw_score: float | None) -> It
         way_out = (
             "The method information chose them for their precision per dollar; exclude any that you distrust."
             if plan.method == "information"
-            else "Exclude them, or set max_tasks or the budget so that the walk stops above them."
+            else "Exclude them, or buy fewer tasks, so that the walk stops above them."
         )
         detail = (
             f"Below the ranking's threshold of {plan.ranking.threshold:.2f}, so one run tracks the full benchmark "

@@ -58,6 +58,13 @@ def test_a_search_pays_a_baselines_prices(api, pair, snapshot):
     assert search["cost_usd"] == pytest.approx(2.0 * sum(task["repetitions"] for task in search["tasks"]))
 
 
+def test_a_searched_plans_power_is_called_optimistic(api, pair):
+    search = api.job("searches/", **pair, budget_usd=9, chance_checks=0)
+    frozen = api.get(f"plans/{api.post('plans/', name='searched', search=search['id'])['id']}/power/")
+    for power in (frozen, api.post("plans/preview/", 200, search=search["id"])["power"]):
+        assert "the search favoured" in power["summary"]
+
+
 def test_a_search_and_its_plan_warn_of_prices_that_do_not_fit(api, pair, ranked_plan):
     baseline = api.baseline(api.run(ranked_plan, 0.5, [None] + [2.0] * 7, configuration=CONTRAST))
     search = api.job("searches/", **pair, budget_usd=20, chance_checks=0, prices_from=baseline["id"])

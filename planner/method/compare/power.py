@@ -128,6 +128,13 @@ def _caveats(measure: Measure, noise: Noise, spread: Spread) -> Iterator[Notice]
             f"The mean variance of the other tasks stands in for {counted(borrowed, 'task')} without repeated "
             "results. A baseline of two runs would measure it.",
         )
+    if noise.searched and spread.source == "published":
+        yield Notice(
+            "power_overstated",
+            "These figures are optimistic: the search favoured tasks whose published runs happened to agree. "
+            "A baseline of two runs would measure their noise afresh.",
+        )
+        return
     repeats = noise.repeats if spread.source == "repeated_runs" else [noise.published]
     means = [mean(list(scores)) for rows in repeats for t in measure.tasks if len(scores := rows.get(t.name, ()))]
     varying = int((spread.variances > 0).sum())
