@@ -1,6 +1,7 @@
 """How `serve` ends, asked or not, and what its next start makes of it."""
 
 import socket
+import time
 
 import psutil
 import pytest
@@ -46,6 +47,21 @@ def test_a_ranking_survives_a_stop_and_a_kill(stack, tmp_path):
             assert done(client, "rankings/", job)["tasks"] == done(other, "rankings/", twin)["tasks"]
         assert [answer(client.get(f"runs/{run['id']}/")) for run in runs] == runs
         assert len(everything(client, "events/", subject=job["id"])) == 1
+
+
+def test_a_request_under_way_is_answered_during_a_stop(tmp_path):
+    def slowly(service):
+        yield b'{"name": '
+        time.sleep(0.5)
+        service.process.terminate()
+        time.sleep(1.5)
+        yield b'"ci"}'
+
+    with running(EMBEDDED, tmp_path) as service, service.bootstrap() as client:
+        answer(client.get("harnesses/"))  # opens the connection
+        headers = {"Content-Type": "application/json", "Content-Length": "14"}
+        assert answer(client.post("harnesses/", content=slowly(service), headers=headers), 201)["name"] == "ci"
+        assert service.process.wait(30) == 0
 
 
 def test_a_job_past_its_limit_fails_and_nothing_outlives_a_killed_supervisor(tmp_path):
