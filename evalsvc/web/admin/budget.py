@@ -141,9 +141,11 @@ def _preview(actor: Actor, form: BudgetForm, *, effect: float, **request: Any) -
 
 
 def power_of_draft(actor: Actor, draft: Draft, effect: float = DEFAULT_EFFECT) -> Power:
-    """From the team's own runs, if it has frozen and run the same plan before."""
-    if actor.all(Run).filter(plan__protocol=draft.plan.protocol).exists():
-        return power_of(actor, draft.plan, effect=effect, simulate=False)
+    """From the team's own runs, if it has run the same plan in this configuration before."""
+    plan = draft.plan
+    same = {"plan__protocol": plan.protocol, "configuration": plan.configuration}
+    if actor.all(Run).filter(**same, status=Run.Status.COMPLETE).exists():
+        return power_of(actor, plan, effect=effect, configuration=plan.configuration, simulate=False)
     return draft.power(effect)
 
 

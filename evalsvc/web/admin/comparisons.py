@@ -21,6 +21,7 @@ from evalsvc.web.admin.pages import act, form_page, go_to, page, paged, show
 from evalsvc.web.admin.runs import chosen_runs, holding
 from evalsvc.web.admin.session import actor_of
 from evalsvc.web.admin.snapshots import TASKS_A_PAGE
+from planner.method.common import ALPHA
 from planner.method.compare.findings import Decision
 from runs.api.verdicts import NewComparison
 from runs.comparing.comparisons import compare
@@ -85,6 +86,7 @@ def findings_of(
         "cost": cost,
         "evidence": score["tests"][score["test"]],
         "level": as_percent(round(1 - score["alpha"], 5)),
+        "needed": score["alpha"] if score["alpha"] != ALPHA else None,
         "score_reading": of_score,
         "cost_reading": of_cost,
         "score_chart": verdict.score_chart(score, of_score),
@@ -107,7 +109,7 @@ class ComparisonAdmin(TeamAdmin):
     search_fields = ("headline", "plan__name", "candidate__label")
     list_filter = (*BY_SETTING, choice_filter("decision", get_args(Decision)), choice_filter("run", (), holding))
     list_select_related = ("plan", "harness")
-    list_defer = ("tasks", "warnings", "summary", *PLAN_BULK)
+    list_defer = ("tasks", "summary", *PLAN_BULK)
     list_display = (
         Column("Candidate", lambda row: with_note(link(row, row.candidate_name), when(row.created_at)), "id"),
         Column("Decision", findings.decision, "decision"),
@@ -140,17 +142,23 @@ class ComparisonAdmin(TeamAdmin):
     def change_page(self, request: HttpRequest, comparison: Any) -> HttpResponse:
         actor = actor_of(request)
         family = actor.all(Comparison).filter(family=comparison.family)
-        others = family.exclude(pk=comparison.pk).defer("tasks", "warnings", "summary")[: MOST_RELATIVES - 1]
+        others = family.exclude(pk=comparison.pk).defer("tasks", "summary")[: MOST_RELATIVES - 1]
         relatives = findings.as_rows([comparison, *others])
         alpha, holm_p_value = comparison.score["alpha"], comparison.holm_p_value
         setting = {"harness": comparison.harness, "configuration": comparison.configuration}
+        doubt, due = (
+            findings.doubt_about(comparison),
+            overdue(actor, plan__protocol=comparison.plan.protocol, **setting),
+        )
         return show(
             request,
             "comparison",
             title=comparison.candidate_name,
             comparison=comparison,
             headline=comparison.headline.removeprefix(f"{comparison.decision.capitalize()}: "),  # the badge says it
-            rest_of_summary=comparison.summary.removeprefix(comparison.headline),
+            rest_of_summary=comparison.summary.removeprefix(comparison.headline).removesuffix(doubt),
+            doubt=doubt,
+            warnings=[each for each in comparison.warnings if not (due and each["code"] == "baseline_overdue")],
             arms=[
                 (
                     arm,
@@ -163,6 +171,6 @@ class ComparisonAdmin(TeamAdmin):
             family=sorted(relatives, key=lambda relative: relative.pk, reverse=True),
             tries=family.order_by().values("candidate_digest").distinct().count(),
             lost_in_family=holm_p_value is not None and comparison.p_value <= alpha < holm_p_value,
-            overdue=overdue(actor, plan__protocol=comparison.plan.protocol, **setting),
+            overdue=due,
             **findings_of(request, comparison.score, comparison.cost, comparison.tasks, comparison.void),
         )

@@ -19,7 +19,7 @@ TONES = {
     ("good", "✓"): "adopt done complete delivered current active clears optimal beats_chance",
     ("bad", "✕"): "reject failed missed confirmed gone",
     ("warn", "!"): "tradeoff incomplete overdue borderline_above borderline_below proposed stale pooled_variance "
-    "drifted chance_does_as_well",
+    "drifted chance_does_as_well see_warnings",
     ("open", "?"): "inconclusive not_established difference_not_established no_drift_established not_proven_optimal",
     ("firm", "✓"): "established",
     ("busy", "…"): "queued running pending claimed continue",
@@ -36,7 +36,7 @@ percent = _or_dash(wording.percent)
 signed_percent = _or_dash(lambda share: wording.percent(share, "+"))
 points = _or_dash(wording.points)
 signed_points = _or_dash(lambda score: wording.points(score, "+"))
-bare_points = _or_dash(lambda score: f"{100 * score:+.1f}".replace("-", "−") if abs(score) > 1e-9 else "0.0")
+bare_points = _or_dash(lambda score: f"{100 * score:+.1f}".replace("-", "−") if round(100 * score, 1) else "0.0")
 in_points = _or_dash(lambda score: f"{100 * score:.1f}")
 dollars = _or_dash(lambda amount: wording.dollars(amount) if amount else "$0.00")
 price = _or_dash(lambda amount: f"${amount:,.3f}" if 0.001 <= amount < 10 else dollars(amount))
@@ -52,6 +52,10 @@ def when(moment: datetime | None) -> str:
     if not moment:
         return NONE
     return format_html('<time datetime="{}">{}, {}</time>', moment.isoformat(), day(moment), f"{moment:%H:%M}")
+
+
+def method_name(method: str) -> str:
+    return {"tasks": "picked by hand", "all": "full suite"}.get(method, method)
 
 
 def badge(word: str) -> SafeString:

@@ -8,8 +8,10 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from evalsvc.web.admin.display import badge, dollars, percent, signed_percent, signed_points, with_note
+from planner.method.common import Notice
 from planner.method.ranking import RankedTask
 from planner.plans.checking import CheckedTask
+from runs.comparing.caveats import doubts
 from runs.comparing.comparisons import holm_adjusted
 from runs.models import Comparison, Rebaseline, Run
 
@@ -44,8 +46,15 @@ def read_cost(cost: dict[str, Any], void: bool = False) -> Reading:
     return Reading(cost["finding"].capitalize(), tone != "open", tone)
 
 
+def doubt_about(comparison: Comparison) -> str:
+    """The sentence with which its summary closes, if a warning could make the verdict wrong."""
+    return "".join(doubts(Notice(warning["code"], warning["detail"]) for warning in comparison.warnings))
+
+
 def decision(comparison: Comparison) -> SafeString:
-    return badge("void" if comparison.void else comparison.decision)
+    if comparison.void:
+        return badge("void")
+    return format_html("{} {}", badge(comparison.decision), badge("see_warnings") if doubt_about(comparison) else "")
 
 
 def score_in_brief(comparison: Comparison) -> SafeString:
@@ -53,7 +62,7 @@ def score_in_brief(comparison: Comparison) -> SafeString:
 
 
 def cost_in_brief(comparison: Comparison) -> SafeString:
-    change = comparison.cost["change"]
+    change = None if comparison.cost["tasks_unpriced"] else comparison.cost["change"]  # a part would pass for the whole
     return _in_brief(read_cost(comparison.cost, comparison.void), "" if change is None else signed_percent(change))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self, TypeVar
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from rest_framework.exceptions import ValidationError
 
@@ -146,7 +146,8 @@ def snapshot_choices(actor: Actor, wanted: object = None) -> list[tuple[Any, str
 
 
 def plan_choices(actor: Actor, wanted: object = None) -> list[tuple[Any, str]]:
-    return choices_of(actor.all(Plan).only("name", "version"), wanted)
+    """An archived plan only if it is asked for."""
+    return choices_of(actor.all(Plan).filter(Q(archived_at=None) | Q(pk=as_id(wanted))).only("name", "version"), wanted)
 
 
 def harness_names(actor: Actor) -> list[str]:

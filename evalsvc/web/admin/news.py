@@ -15,11 +15,13 @@ from evalsvc.core.models import Delivery, Event, Role, Webhook
 from evalsvc.core.notify.webhooks import change_webhook, create_webhook, delete_webhook
 from evalsvc.web.admin.base import TeamAdmin
 from evalsvc.web.admin.display import NONE, badge, link, when
+from evalsvc.web.admin.findings import doubt_about
 from evalsvc.web.admin.forms import ActForm
 from evalsvc.web.admin.lists import CREATED, STATUS, Column, by_plan, choice_filter
 from evalsvc.web.admin.pages import act, form_page, go_to, page, show
 from evalsvc.web.admin.session import actor_of
 from evalsvc.web.history import entries_for
+from runs.models import Comparison
 
 # The app of each kind of subject that lasts and that every role can open.
 APPS = dict.fromkeys(("plan", "defect", "snapshot", "ranking", "search", "backtest"), "planner") | dict.fromkeys(
@@ -43,11 +45,14 @@ def _title(event: Event) -> str:
 
 
 def timeline(events: Sequence[Event]) -> list[dict[str, Any]]:
+    verdicts = Comparison.objects.filter(pk__in=[event.subject for event in events]).only("warnings")
+    doubts = {verdict.pk: doubt_about(verdict) for verdict in verdicts}
     return [
         vars(entry)
         | {
             "title": _title(entry.event),
             "subject": subject_of(entry.event),
+            "doubt": doubts.get(entry.event.subject),
             "refused": entry.event.kind.endswith("refused"),
         }
         for entry in entries_for(events)

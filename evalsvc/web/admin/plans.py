@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from evalsvc.core.models import Job, Role
 from evalsvc.web.admin.base import TeamAdmin
 from evalsvc.web.admin.budget import effect_to_see, monthly_budget, planner
-from evalsvc.web.admin.display import badge, dollars, link, whole, with_note
+from evalsvc.web.admin.display import badge, dollars, link, method_name, whole, with_note
 from evalsvc.web.admin.forms import ActForm, choices_of, harness_names
 from evalsvc.web.admin.freezing import PickForm, freeze
 from evalsvc.web.admin.history import plan_history
@@ -27,6 +27,7 @@ from planner.models import Plan, Ranking
 from planner.plans.checking import check_plan
 from planner.plans.freezing import archive_plan
 from runs.capacity import capacity
+from runs.models import Run
 from runs.power import power_of
 
 METHODS = ("correlation", "information", "search", "tasks", "all", "selection")
@@ -46,9 +47,14 @@ class PowerForm(ActForm):
     effect = effect_to_see()
     monthly_budget_usd = monthly_budget()
     harness = forms.ChoiceField(required=False)
+    configuration = forms.ChoiceField(required=False)
 
     def prepare(self) -> None:
-        self.offer("harness", [("", "The newest baseline's"), *((name, name) for name in harness_names(self.actor))])
+        plan = self.initial["plan"]
+        runs = self.actor.all(Run).filter(plan__protocol=plan.protocol).order_by()
+        configurations = {plan.configuration, *runs.values_list("configuration", flat=True).distinct()}
+        for field, names in (("harness", harness_names(self.actor)), ("configuration", sorted(configurations - {""}))):
+            self.offer(field, [("", "The newest baseline's"), *((name, name) for name in names)])
 
     def request_data(self) -> dict[str, Any]:
         return {name: value for name, value in super().request_data().items() if name != "monthly_budget_usd"}
@@ -88,7 +94,7 @@ class PlanAdmin(TeamAdmin):
     )
     list_display = (
         Column("Plan", lambda plan: with_note(link(plan), plan.configuration), "name"),
-        Column("Method", lambda plan: with_note(plan.method, f"{plan.test} test"), "method"),
+        Column("Method", lambda plan: with_note(method_name(plan.method), f"{plan.test} test"), "method"),
         Column("State", lambda plan: badge("archived" if plan.archived_at else "in_use")),
         figure("Tasks", "task_count", whole),
         figure("Estimated cost", "estimated_cost_usd", dollars),
@@ -131,7 +137,7 @@ class PlanAdmin(TeamAdmin):
     def power_page(self, request: HttpRequest, plan: Plan) -> HttpResponse:
         actor = actor_of(request)
         defaults = {name: field.initial for name, field in PowerForm.base_fields.items()}
-        form = PowerForm(actor, defaults | request.GET.dict())
+        form = PowerForm(actor, defaults | request.GET.dict(), initial={"plan": plan})
 
         def figures(effect: float, **setting: Any) -> dict[str, Any]:
             monthly = form.cleaned_data["monthly_budget_usd"] or 0

@@ -1,9 +1,11 @@
 """The filters and tags of the admin's templates."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import sqrt
 from typing import Any
 from urllib.parse import urlencode
+from uuid import UUID
 
 from django import template
 from django.template.backends.utils import csrf_input
@@ -13,13 +15,14 @@ from django.utils.safestring import SafeString
 from evalsvc.web.admin import display, findings, navigation, session
 from planner.method.compare.wording import counted
 from planner.models import Ranking, Snapshot
+from runs.models import Baseline, Comparison, Rebaseline, Run
 
 register = template.Library()
 
 for _name in (
     *("percent", "signed_percent", "points", "signed_points", "bare_points", "in_points", "dollars", "price"),
     *("probability", "p_value", "whole", "two_places", "three_places", "day", "when", "badge", "address", "link"),
-    *("web_link", "code", "with_code"),
+    *("web_link", "code", "with_code", "method_name"),
 ):
     register.filter(_name, getattr(display, _name))
 for _name in ("decision", "score_in_brief", "cost_in_brief", "run_score", "run_cost", "clearance", "duty"):
@@ -30,6 +33,13 @@ register.filter("counted", counted)
 @register.filter
 def kind(shown: Any) -> str:
     return shown._meta.verbose_name
+
+
+@register.filter
+def upload_address(like: Baseline | Comparison | Rebaseline) -> str:
+    """Of the form for a run in the same plan, harness and configuration."""
+    query = {"plan": like.plan_id, "harness": like.harness.name, "configuration": like.configuration}
+    return f"{display.address(Run, 'add')}?{urlencode(query)}"
 
 
 @register.filter
@@ -72,7 +82,13 @@ def task_link(snapshot: Snapshot | None, task: str, ranking: Ranking | None = No
     if not snapshot:
         return task
     query = urlencode({"name": task} | ({"ranking": ranking.pk} if ranking else {}))
-    return format_html('<a href="{}?{}">{}</a>', display.address(snapshot, "task"), query, task)
+    return format_html('<a href="{}?{}">{}</a>', _task_address(snapshot.pk), query, task)
+
+
+@lru_cache
+def _task_address(snapshot_id: UUID) -> str:
+    """Worked out once, since a table has hundreds of links to it."""
+    return display.address(Snapshot(id=snapshot_id), "task")
 
 
 @register.simple_tag

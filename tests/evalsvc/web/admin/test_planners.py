@@ -121,3 +121,19 @@ def test_an_export_is_the_file_of_the_api(api, owner, ranked_plan):
 def test_the_power_page_says_what_the_api_does(api, owner, ranked_plan):
     power = api.get(f"plans/{ranked_plan['id']}/power/", effect=0.08)
     assert power["summary"] in read(owner, url("planner_plan_power", ranked_plan, effect=8)).text
+
+
+def test_power_is_that_of_the_chosen_configuration(api, owner, ranked_plan):
+    api.baseline(api.run(ranked_plan, 0.5, 7.0, configuration=CONTRAST))
+    settings = {"ranking": ranked_plan["ranking"], "configuration": CONFIGURATION, "max_tasks": 8}
+    planner, route = url("planner_plan_add", **settings), f"plans/{ranked_plan['id']}/power/"
+    published = api.post("plans/preview/", 200, **settings)["power"]["summary"]
+    assert published != api.get(route)["summary"]
+    assert published in read(owner, planner).text
+    assert f"In ci with {CONTRAST}" in read(owner, url("planner_plan_power", ranked_plan)).text
+
+    api.baseline(api.run(ranked_plan, 0.4, 3.0, harness="laptop"))
+    assert "your baseline of the same plan in laptop" in read(owner, planner).text
+    text = read(owner, url("planner_plan_power", ranked_plan, configuration=CONTRAST)).text
+    assert api.get(route, configuration=CONTRAST)["summary"] in text
+    assert "At the baseline's $56.00 a run" in text

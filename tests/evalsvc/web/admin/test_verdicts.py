@@ -122,3 +122,47 @@ def test_lists_search_filter_and_sort(api, owner):
     assert listed(o=by_score.removeprefix("?o=")) == ["beta", "gamma", "alpha"]
     assert listed(o="nonsense", p="99") == listed()
     assert "has no filter team__name" in read(owner, url("runs_run_changelist", team__name="acme")).text
+
+
+def test_a_doubt_goes_wherever_its_verdict_is_shown(api, owner):
+    plan = api.picked_plan()
+    api.baseline(api.run(plan, BEFORE))
+    lists, timeline = [url("index"), url("runs_comparison_changelist")], url("planner_plan_history", plan)
+    api.compare(api.run(plan, NOISY))
+    assert not any("warnings" in read(owner, address).text for address in [*lists, timeline])
+
+    withdrawn = api.run(plan, 0.6)
+    api.baseline(withdrawn)
+    api.post(f"runs/{withdrawn['id']}/void/", 200, reason="wrong branch")
+    comparison = api.compare(api.run(plan, 0.9))
+    doubt = comparison["summary"][comparison["summary"].index("See the warnings") :]
+    for address in lists:
+        assert "Adopt ! See warnings" in read(owner, address).text
+    for address in (timeline, url("runs_comparison_change", comparison)):
+        assert read(owner, address).text.count(doubt) == 1
+
+
+def test_a_change_in_part_of_the_cost_does_not_pass_for_the_whole(api, owner):
+    plan = api.picked_plan()
+    comparison = api.compare(api.run(plan, NOISY, [None, None, *[1.0] * 6]), api.run(plan, BEFORE, 2.0))
+    assert "−50.0% $12.00 → $6.00, on 6 of 8 tasks" in read(owner, url("runs_comparison_change", comparison)).text
+    assert "−50.0%" not in read(owner, url("runs_comparison_changelist")).text
+
+
+def test_an_early_look_says_what_p_it_needs_and_leads_to_the_next_run(api, owner):
+    plan = api.picked_plan(rounds=4)
+    comparison = api.compare(api.run(plan, NOISY, 1.0), api.run(plan, BEFORE, 2.0))
+    page = read(owner, url("runs_comparison_change", comparison))
+    assert "this look needs 0.00005 0.008" in page.text
+    assert url("runs_run_add", plan=plan["id"], harness="ci", configuration="") in page.links
+
+
+def test_an_archived_plan_is_offered_only_when_it_is_asked_for(api, owner):
+    kept, archived = api.picked_plan(name="kept"), api.picked_plan(name="archived")
+    api.post(f"plans/{archived['id']}/archive/", 200)
+
+    def offered(**query):
+        return {option["value"] for option in read(owner, url("runs_run_add", **query)).all("option")}
+
+    assert offered() == {kept["id"]}
+    assert offered(plan=archived["id"]) == {kept["id"], archived["id"]}
