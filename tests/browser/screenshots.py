@@ -36,14 +36,12 @@ def main():
         ranking, comparison = answer(api.get("rankings/"))["results"][0], only_cheaper(api)
         finished(api, "backtests/", post(api, "backtests/", snapshot=ranking["snapshot"]), 600)
         pictures = {
-            "planner": ("light", 1040, f"planner/plan/add/?configuration={CONFIGURATION}&budget_usd={BUDGET_USD:g}"),
-            "comparison": ("light", 860, f"runs/comparison/{comparison['id']}/change/"),
-            "ranking": ("dark", 800, f"planner/ranking/{ranking['id']}/change/"),
+            "planner": (1040, f"planner/plan/add/?configuration={CONFIGURATION}&budget_usd={BUDGET_USD:g}"),
+            "comparison": (860, f"runs/comparison/{comparison['id']}/change/"),
         }
         with chromium() as browser, watched_page(browser, service) as page:
             log_in(page, password, "demo")
-            for name, (theme, height, address) in pictures.items():
-                page.emulate_media(color_scheme=theme)
+            for name, (height, address) in pictures.items():
                 page.set_viewport_size({"width": 1280, "height": height})
                 page.goto(f"/admin/{address}")
                 page.screenshot(path=FOLDER / f"{name}.png")
