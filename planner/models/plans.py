@@ -44,7 +44,7 @@ class Plan(Owned):
 
     estimated_cost_usd = models.FloatField(null=True)
     published_score = models.FloatField(null=True)
-    full_suite_usd = models.FloatField(null=True, help_text="One run of every task, at published prices.")
+    full_suite_usd = models.FloatField(null=True, help_text="One run of every task, at the prices that the plan used.")
     warnings = models.JSONField(default=list)
 
     class Meta(Owned.Meta):

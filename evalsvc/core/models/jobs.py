@@ -1,6 +1,5 @@
 from django.apps import apps
 from django.db import models
-from django.utils import timezone
 
 from evalsvc.core.models.base import Owned
 
@@ -24,7 +23,6 @@ class Job(Owned):
     inputs_digest = models.TextField(db_index=True)
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
-    sent_at = models.DateTimeField(default=timezone.now)
     claim = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
     expired_claims = models.PositiveSmallIntegerField(default=0)
