@@ -87,6 +87,7 @@ def test_a_plan_is_chosen_and_frozen_by_keyboard(page):
     tab_to(page, page.get_by_label("Name", exact=True))
     page.keyboard.type("by keyboard\n")
     expect(page.locator(".about")).to_contain_text("information")
+    page.wait_for_load_state()
     assert page.get_by_role("region", name="Tasks").get_by_role("link").all_inner_texts() == shown
 
 

@@ -14,10 +14,12 @@ pytestmark = pytest.mark.browser
 
 def follow(page, name):
     page.get_by_role("link", name=name, exact=True).first.click()
+    page.wait_for_load_state()  # a page can be used before its scripts have run
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+    page.wait_for_load_state()
 
 
 def as_file(content):
@@ -72,6 +74,7 @@ def search_until_stale(page):
     press(page, "Search")
     stale, found = page.get_by_text("The settings have changed"), page.get_by_role("region", name="The tasks found")
     expect(stat(page, "Detectability")).to_have_text(re.compile(r"\d\.\d\d"))
+    page.wait_for_load_state()  # the end of the job loaded the page again
     expect(stale).to_be_hidden()
     unwanted = found.get_by_role("link").first.inner_text()
     page.get_by_label(f"Exclude {unwanted}").check()
@@ -81,6 +84,7 @@ def search_until_stale(page):
     press(page, "Search")
     expect(stale).to_be_hidden()
     expect(found).to_be_visible()
+    page.wait_for_load_state()
     assert unwanted not in found.inner_text()
     expect(page.get_by_role("button", name="Freeze")).to_be_enabled()
 
@@ -113,6 +117,7 @@ def test_from_an_empty_service_to_a_verdict_and_a_refusal(browser, tmp_path):
         follow(page, "Plan from this ranking")
         planner = page.url
         page.get_by_label("Configuration").select_option(CONFIGURATION)
+        settled(page)  # the slider's ends come with the answer
         least, most, chosen = drag_budget(page, 0, 1, 0.8)
         assert least == 1 < chosen < most
         shown = page.locator("tr.taken a").all_inner_texts()

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.driving import settled, stat
+from tests.live.service import wait_for
 
 pytestmark = pytest.mark.browser
 
@@ -31,12 +32,32 @@ def test_boxes_ticked_while_an_answer_is_on_its_way_stay_ticked(page, populated)
     held = []
     page.route("**/change/?*", lambda route: held.append(route), times=1)
     boxes = page.locator("input[name=exclude]")
-    with page.expect_request("**/change/?*"):
-        boxes.nth(0).check()
+    boxes.nth(0).check()
+    wait_for(lambda: page.title() and held)  # Playwright runs a route's handler only during a call
     boxes.nth(1).check()
     held[0].continue_()
     settled(page)
     expect(page.get_by_text("It is listed in exclude.")).to_have_count(2)
+
+
+def test_a_table_keeps_its_place_when_it_is_drawn_again(page, populated):
+    page.set_viewport_size({"width": 1280, "height": 400})
+    page.goto(populated.pages["planner_search_add"])
+    table = page.locator("[data-part] .scroll")
+    page.locator("input[name=exclude]").last.check()
+    settled(page)
+    expect(table.get_by_text("It is listed in exclude.")).to_be_attached()
+    assert table.evaluate("(table) => table.scrollTop") > 0
+
+
+def test_a_session_that_ends_during_a_drag_resumes_at_that_budget(page, populated):
+    page.goto(populated.pages["planner_plan_add"])
+    page.context.clear_cookies()
+    page.get_by_label("Budget for one run").fill("4.5")
+    page.get_by_label("Username").fill("owner")
+    page.get_by_label("Password").fill(populated.password)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Budget for one run")).to_have_value("4.5")
 
 
 def test_going_back_to_a_search_shows_the_settings_of_its_result(page, populated):

@@ -49,7 +49,9 @@ export function report(form, text) {
 
 function replaceParts(page, query) {
   const asked = new URLSearchParams(query);
-  for (const part of page.querySelectorAll("[data-part]")) {
+  const parts = [...page.querySelectorAll("[data-part]")];
+  const scrolled = parts.map(({ id }) => scrollsOf(document.getElementById(id)));
+  for (const [at, part] of parts.entries()) {
     const old = document.getElementById(part.id);
     // A box may have been ticked since the request left.
     for (const box of old.querySelectorAll("input[type=checkbox]")) {
@@ -58,14 +60,20 @@ function replaceParts(page, query) {
     }
     for (const { id } of old.querySelectorAll("details[open]")) part.querySelector(`#${id}`)?.setAttribute("open", "");
     const focused = old.contains(document.activeElement) && twinOf(document.activeElement, part);
-    const scrolled = [...old.querySelectorAll(".scroll")].map((table) => [table.scrollLeft, table.scrollTop]);
     old.replaceWith(part);
-    part.querySelectorAll(".scroll").forEach((table, at) => table.scrollTo(...(scrolled[at] ?? [0, 0])));
+    for (const { place, ...offsets } of scrolled[at]) part.querySelectorAll(".scroll")[place]?.scrollTo(offsets);
     if (focused) {
       focused.closest("details")?.setAttribute("open", "");
       focused.focus({ preventScroll: true });
     }
   }
+}
+
+// To read or set an offset lays the page out, and a folded table too. So all are read first, and few are set.
+function scrollsOf(part) {
+  return [...part.querySelectorAll(".scroll")]
+    .map((table, place) => !table.closest("details:not([open])") && { place, left: table.scrollLeft, top: table.scrollTop })
+    .filter(({ left, top }) => left || top);
 }
 
 function twinOf(box, part) {
