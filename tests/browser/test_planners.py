@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.api import benchmark
 from tests.browser.driving import settled, stat
 from tests.live.service import wait_for
 
@@ -48,6 +49,19 @@ def test_a_table_keeps_its_place_when_it_is_drawn_again(page, populated):
     settled(page)
     expect(table.get_by_text("It is listed in exclude.")).to_be_attached()
     assert table.evaluate("(table) => table.scrollTop") > 0
+
+
+def test_folded_tasks_come_when_they_are_unfolded(page, populated):
+    page.goto(populated.pages["planner_plan_add"])
+    page.get_by_label("Budget for one run").fill("1")
+    settled(page)
+    page.get_by_text("more skipped tasks").press("Enter")
+    tasks = page.locator("#walk tbody tr:visible")
+    expect(tasks).to_have_count(len(benchmark().tasks))
+    expect(page.get_by_text("more skipped tasks")).to_be_focused()
+    page.get_by_label("Budget for one run").fill("1.2")
+    settled(page)
+    expect(tasks).to_have_count(len(benchmark().tasks))
 
 
 def test_a_session_that_ends_during_a_drag_resumes_at_that_budget(page, populated):

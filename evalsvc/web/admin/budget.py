@@ -88,7 +88,7 @@ def planner(request: HttpRequest) -> HttpResponse:
     context = form.attempt(partial(_preview, actor, form)) or {}
     context |= {"form": form, "ranking": ranking, "excluded": form.data.getlist("exclude")}  # type: ignore[attr-defined]
     if is_scripted(request):
-        return show(request, "budget_preview", **context)
+        return show(request, "budget_preview", folded=not request.GET.get("unfolded"), **context)
     naming = FreezeForm.of(request)
     if "plan" in context:
         naming.source = {name: value for name, value in form.request_data().items() if name != "effect"}

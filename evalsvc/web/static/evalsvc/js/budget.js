@@ -47,6 +47,13 @@ document.addEventListener("input", ({ target }) => {
   if (target === slider) budget.value = rounded(amountAt(slider.value));
   if (target.form === form) refresh();
 });
+// The folded rows are most of an answer, so they are asked for only while they show.
+function noteFold({ target }) {
+  if (target.id !== "rest") return;
+  form.elements.unfolded.disabled = !target.open;
+  if (target.open && !target.querySelector("table")) refresh();
+}
+document.addEventListener("toggle", noteFold, { capture: true });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   refresh();

@@ -63,7 +63,7 @@ function replaceParts(page, query) {
     old.replaceWith(part);
     for (const { place, ...offsets } of scrolled[at]) part.querySelectorAll(".scroll")[place]?.scrollTo(offsets);
     if (focused) {
-      focused.closest("details")?.setAttribute("open", "");
+      focused.closest("table")?.closest("details")?.setAttribute("open", "");
       focused.focus({ preventScroll: true });
     }
   }
@@ -76,6 +76,7 @@ function scrollsOf(part) {
     .filter(({ left, top }) => left || top);
 }
 
-function twinOf(box, part) {
-  return [...part.querySelectorAll("input")].find((other) => other.name === box.name && other.value === box.value);
+function twinOf({ id, name, value }, part) {
+  if (id) return part.querySelector(`#${id}`);
+  return [...part.querySelectorAll("input")].find((other) => other.name === name && other.value === value);
 }
