@@ -36,7 +36,7 @@ def main():
         ranking, comparison = answer(api.get("rankings/"))["results"][0], only_cheaper(api)
         finished(api, "backtests/", post(api, "backtests/", snapshot=ranking["snapshot"]), 600)
         pictures = {
-            "planner": (1040, f"planner/plan/add/?configuration={CONFIGURATION}&budget_usd={BUDGET_USD:g}"),
+            "planner": (1065, f"planner/plan/add/?configuration={CONFIGURATION}&budget_usd={BUDGET_USD:g}"),
             "comparison": (860, f"runs/comparison/{comparison['id']}/change/"),
         }
         with chromium() as browser, watched_page(browser, service) as page:

@@ -69,7 +69,8 @@ def standings(actor: Actor, plan_ids: list[Any]) -> list[Standing]:
             overdue=Exists(actor.all(Rebaseline).filter(outcome="", **same_name)),
         )
     )
-    baselines = actor.all(Baseline).select_related("harness").in_bulk([plan.baseline_id for plan in plans])
+    measured = actor.all(Baseline).select_related("harness", "plan").defer(*PLAN_BULK)
+    baselines = measured.in_bulk([plan.baseline_id for plan in plans])
     judged = actor.all(Comparison).select_related("plan").defer("tasks", *PLAN_BULK)
     verdicts = judged.in_bulk([plan.verdict_id for plan in plans])
     schedules = actor.all(Schedule).in_bulk([plan.schedule_id for plan in plans])

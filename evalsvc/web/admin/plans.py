@@ -54,7 +54,7 @@ class PowerForm(ActForm):
         runs = self.actor.all(Run).filter(plan__protocol=plan.protocol).order_by()
         configurations = {plan.configuration, *runs.values_list("configuration", flat=True).distinct()}
         for field, names in (("harness", harness_names(self.actor)), ("configuration", sorted(configurations - {""}))):
-            self.offer(field, [("", "The newest baseline's"), *((name, name) for name in names)])
+            self.offer(field, [("", "The baseline's"), *((name, name) for name in names)])
 
     def request_data(self) -> dict[str, Any]:
         return {name: value for name, value in super().request_data().items() if name != "monthly_budget_usd"}

@@ -133,7 +133,7 @@ def test_power_is_that_of_the_chosen_configuration(api, owner, ranked_plan):
     assert f"In ci with {CONTRAST}" in read(owner, url("planner_plan_power", ranked_plan)).text
 
     api.baseline(api.run(ranked_plan, 0.4, 3.0, harness="laptop"))
-    assert "your baseline of the same plan in laptop" in read(owner, planner).text
+    assert "your baseline of the same plan, in the harness laptop" in read(owner, planner).text
     text = read(owner, url("planner_plan_power", ranked_plan, configuration=CONTRAST)).text
     assert api.get(route, configuration=CONTRAST)["summary"] in text
     assert "At the baseline's $56.00 a run" in text

@@ -166,3 +166,10 @@ def test_an_archived_plan_is_offered_only_when_it_is_asked_for(api, owner):
 
     assert offered() == {kept["id"]}
     assert offered(plan=archived["id"]) == {kept["id"], archived["id"]}
+
+
+def test_a_shared_baseline_names_the_plan_that_it_was_set_on(api, owner):
+    first, twin = api.picked_plan(name="first"), api.picked_plan(name="twin")
+    api.baseline(api.run(first, BEFORE))
+    assert ", on first@1" in read(owner, url("planner_plan_change", twin)).text
+    assert ", on first@1" not in read(owner, url("planner_plan_change", first)).text
