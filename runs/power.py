@@ -17,7 +17,7 @@ from planner.plans.drafting import DEFAULT_EFFECT
 from planner.snapshots.reading import Published
 from runs import copies
 from runs.capacity import latest_baseline
-from runs.models import Baseline, Comparison, Run
+from runs.models import Baseline, Comparison, Harness, Run
 from runs.submitting import configuration_for, ledger_of
 
 MOST_RUNS, MOST_RESULTS = 100, 20_000  # the newest are read; more would hardly sharpen a variance
@@ -65,9 +65,11 @@ def noise_of(
 ) -> Noise:
     """`candidate` is the arm of a comparison that is not stored yet."""
     published = Published.if_any(plan.snapshot, configuration or plan.configuration)
-    runs = actor.all(Run).filter(plan__protocol=plan.protocol, status=Run.Status.COMPLETE)
+    # Ids, not joins, with which PostgreSQL sorts every run to find the newest few.
+    plans = list(actor.all(Plan).filter(protocol=plan.protocol).values_list("id", flat=True))
+    runs = actor.all(Run).filter(plan__in=plans, status=Run.Status.COMPLETE)
     if harness:
-        runs = runs.filter(harness__name=harness)
+        runs = runs.filter(harness=actor.all(Harness).filter(name=harness).first())
     if configuration:
         runs = runs.filter(configuration=configuration)
     newest = list(runs.prefetch_related("submissions")[: min(MOST_RUNS, MOST_RESULTS // plan.results_per_run + 1)])

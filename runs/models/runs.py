@@ -47,7 +47,12 @@ class Run(Owned):
     void_reason = models.TextField(blank=True)
 
     class Meta(Owned.Meta):
-        indexes = [*Owned.Meta.indexes, models.Index(fields=["plan", "id"])]
+        indexes = [
+            *Owned.Meta.indexes,
+            models.Index(fields=["plan", "id"]),
+            models.Index(fields=["team", "status", "id"]),
+            models.Index(fields=["team", "label", "id"]),
+        ]
 
     def __str__(self) -> str:
         return self.label or f"Run {str(self.id)[-8:]}"

@@ -11,7 +11,7 @@ from tests.benchmarks.load import Connection, megabytes, rate, watched
 from tests.live.service import answer
 from tests.live.stacks import STACKS, running
 from tests.live.work import done, imported, meanwhile, new_run, picked_plan, post, ranked
-from tests.shared_data import data_path
+from tests.shared_data import ROOT, data_path
 
 pytestmark = [pytest.mark.benchmark, pytest.mark.parametrize("stack", STACKS)]
 
@@ -64,6 +64,7 @@ def milliseconds_of_requests(service, client, plan, seed):
         "list the oldest 100": (f"runs/?page_size=100&cursor={oldest}",),
         "list a plan's runs": (f"runs/?plan={plan['id']}&harness=ci",),
         "list the void runs": ("runs/?status=void",),
+        "find a run by its label": ("runs/?label=rare",),
         "history": (f"plans/{plan['id']}/history/",),
         "power": (f"plans/{plan['id']}/power/",),
         "compare": ("comparisons/", {"candidate": [post(client, "runs/", **run)["id"]]}),
@@ -87,9 +88,13 @@ def test_ten_times_the_stored_runs(stack, tmp_path):
         submit = partial(Connection.send, route="runs/", body=new_run(plan, 1))
         figures = []
         for more in (10_000, 90_000):
-            speed = rate(partial(Connection.to, service), submit, times=more)
+            post(client, "runs/", **new_run(plan, 1))
+            fill = f"from tests.benchmarks.many_runs import *; copy_the_newest_run({more - 1000})"
+            service.run("manage", "shell", "--command", fill, cwd=ROOT).check_returncode()
+            speed = rate(partial(Connection.to, service), submit, times=1000)
+            stored = service.query("SELECT count(*) FROM runs_run")[0][0]
             figures.append((milliseconds_of_requests(service, client, plan, more), megabytes(service)))
-            print(f"\n{stack}: {more:,} more runs at {speed:.0f} a second, then {figures[-1][1]:.0f} MB in memory")
+            print(f"\n{stack}: {stored:,} runs, the last at {speed:.0f} a second; {figures[-1][1]:.0f} MB in memory")
         size = (
             service.query("SELECT pg_database_size(current_database())")[0][0]
             if service.postgres
