@@ -52,9 +52,12 @@ def serve(host: str, port: int, only: Collection[str] = ()) -> None:
     if only:
         parts = {name: parts[name] for name in only}
         startup.require_migrated()
+        _preload()
     else:
-        _prepare_storage()
-    _preload()
+        # In a process apart, so that no part inherits what it loads.
+        Supervisor({"migrate": startup.migrate}).run_once(meanwhile=_preload)
+        _reset_embedded_broker()
+    _prepare_to_fork()
     if "web" in parts:
         log.info("Serving on http://%s:%d/admin/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
     Supervisor(parts).run()
@@ -69,6 +72,9 @@ def _preload() -> None:
     for name in (*LOADED_LATE, *app.WorkController.Blueprint.default_steps, *Consumer.Blueprint.default_steps):
         import_module(name.partition(":")[0])
     app.connection().get_transport_cls()
+
+
+def _prepare_to_fork() -> None:
     connections.close_all()  # a connection does not survive a fork
     memory.share_one_heap()
     memory.give_back()
@@ -89,8 +95,7 @@ def _listen(host: str, port: int) -> socket.socket:
 _home_lock = FileLock(settings.HOME / "serve.lock", timeout=2)
 
 
-def _prepare_storage() -> None:
-    Supervisor({"migrate": startup.migrate}).run_once()  # apart, so that no part inherits what it loads
+def _reset_embedded_broker() -> None:
     if settings.REDIS_URL:
         return
     try:

@@ -39,9 +39,11 @@ class Supervisor:
             time.sleep(0.2)
         _stop(running.values())
 
-    def run_once(self) -> None:
-        for name in self.parts:
-            (process := self._start(name)).join()
+    def run_once(self, meanwhile: Callable[[], None]) -> None:
+        processes = [self._start(name) for name in self.parts]
+        meanwhile()
+        for process in processes:
+            process.join()
             if process.exitcode:
                 sys.exit(1)
 

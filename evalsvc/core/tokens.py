@@ -12,6 +12,13 @@ from evalsvc.core.events import record
 from evalsvc.core.models import Role, Token
 from evalsvc.refusal import Refusal
 
+# Every request makes this query, so it is built once and reads no more than an actor needs.
+_FOR_AUTHENTICATION = (
+    Token.objects.filter(member__user__is_active=True)
+    .select_related("member__user")
+    .only("expires_at", "revoked_at", "minute", "requests", "member__team", "member__role", "member__user__username")
+)
+
 
 def create_token(actor: Actor, *, name: str = "", expires_at: datetime | None = None) -> tuple[Token, str]:
     """Returns the secret too, for the only time."""
@@ -44,7 +51,7 @@ def revoke_token(actor: Actor, token: Token) -> Token:
 
 def authenticate(secret: str) -> Token:
     try:
-        token = Token.objects.select_related("member__user").get(digest=_digest(secret), member__user__is_active=True)
+        token = _FOR_AUTHENTICATION.get(digest=_digest(secret))
     except Token.DoesNotExist:
         raise unauthenticated("This token is not known.") from None
     if token.revoked_at:

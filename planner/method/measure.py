@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -95,7 +95,7 @@ class Measure:
                 task.name,
                 task.repetitions,
                 _rounded(task.weight),
-                {k: _rounded(v) for k, v in asdict(task.scale).items()},
+                {k: _rounded(v) for k, v in vars(task.scale).items()},
             ]
             for task in sorted(self.tasks, key=lambda task: task.name)
         ]
@@ -104,7 +104,7 @@ class Measure:
 
 def _rounded(value: Any) -> Any:
     # Adding 0.0 turns −0.0 into 0.0.
-    return [_rounded(item) for item in value] if isinstance(value, tuple) else f"{value + 0.0:.8e}"
+    return [f"{item + 0.0:.8e}" for item in value] if isinstance(value, tuple) else f"{value + 0.0:.8e}"
 
 
 def equal_measure(repetitions: Mapping[str, int]) -> Measure:

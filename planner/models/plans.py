@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import cached_property
 from typing import Any, cast
 
@@ -82,7 +82,7 @@ def stored_tasks(measure: Measure, prices: Mapping[str, float | None]) -> list[d
     """What `Plan.measure` reads back."""
     return [
         {"task": task.name, "repetitions": task.repetitions, "weight": task.weight, "price_usd": prices.get(task.name)}
-        | asdict(task.scale)
+        | vars(task.scale)
         for task in measure.tasks
     ]
 

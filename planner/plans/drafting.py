@@ -41,7 +41,7 @@ class Draft:
     def power(self, effect: float = DEFAULT_EFFECT) -> Power:
         """By the closed form, which is quick enough for a moving budget."""
         plan, published = self.plan, self.choice.published
-        noise = Noise(published.scores(plan.repetitions) if published else {}, searched=plan.method == "search")
+        noise = Noise(published.scores_in(self.trials) if published else {}, searched=plan.method == "search")
         cost = plan.estimated_cost_usd
         return plan_power(
             plan.measure, plan.rules, noise, effect=effect, run_cost_usd=cost, simulate=False, limits=settings.LIMITS
@@ -84,7 +84,8 @@ def draft_plan(
         plan.prices_from = choice.prices_from.baseline_id
     trials, raw_score = {}, None
     if published:
-        trials, position = load_tasks(published.snapshot, plan.repetitions), published.configuration.position
+        trials = choice.trials or load_tasks(published.snapshot, plan.repetitions)
+        position = published.configuration.position
         plan.published_score = published_score(measure, trials, position)
         listed, ratio = (
             published.configuration.full_suite_usd,

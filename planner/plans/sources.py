@@ -17,6 +17,7 @@ from planner.method.common import Notice
 from planner.method.measure import Measure, equal_measure
 from planner.method.scales import measure_of
 from planner.method.scan import MethodName, Walk, scan
+from planner.method.trials import TaskTrials
 from planner.models import Ranking, Search, Snapshot
 from planner.pricing import BaselinePrices, task_prices
 from planner.snapshots import reading
@@ -31,6 +32,7 @@ class Choice:
     published: Published | None = None
     prices_from: BaselinePrices | None = None
     walk: Walk | None = None
+    trials: dict[str, TaskTrials] = field(default_factory=dict)  # its tasks' published runs, if already loaded
     notices: list[Notice] = field(default_factory=list)
 
 
@@ -77,6 +79,7 @@ def from_ranking(
         published=published,
         prices_from=prices_from,
         walk=walk,
+        trials=tasks,
     )
 
 

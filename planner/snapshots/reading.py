@@ -1,6 +1,6 @@
 """Loads as much of a finished snapshot as a question needs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict
@@ -106,6 +106,8 @@ class Published:
 
     def scores(self, names: Collection[str]) -> dict[str, Floats]:
         """The raw scores of those tasks that have any."""
-        tasks = load_tasks(self.snapshot, names).values()
-        runs = {task.name: task.score[task.runs_of(self.configuration.position)] for task in tasks}
+        return self.scores_in(load_tasks(self.snapshot, names))
+
+    def scores_in(self, tasks: Mapping[str, TaskTrials]) -> dict[str, Floats]:
+        runs = {name: task.score[task.runs_of(self.configuration.position)] for name, task in tasks.items()}
         return {name: scores for name, scores in runs.items() if len(scores)}

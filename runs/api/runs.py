@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -17,10 +18,11 @@ from evalsvc.core.api.fields import (
     Reference,
     Request,
     Text,
+    reusable,
     shaped,
     shown_as,
 )
-from evalsvc.core.api.pages import PageQuery
+from evalsvc.core.api.pages import PageQuery, page_of
 from evalsvc.core.api.parsers import UploadParser
 from evalsvc.core.api.schema import schema_of
 from evalsvc.core.api.views import TeamViews, operation, subroute
@@ -114,6 +116,17 @@ class RunViews(TargetViews):
 
     def get_parsers(self) -> list[Any]:
         return [*super().get_parsers(), UploadParser()]
+
+    def page(self, answer: Any, objects: QuerySet[Any], **paging: Any) -> Response:
+        """Straight from the columns: this list is polled, and models and serializers would double its cost."""
+        fields = reusable(answer).fields
+        columns = [str(field.source).replace(".", "__") for field in fields.values()]
+        rows, next = page_of(self.request, objects.values_list(*columns, named=True), **paging)
+        runs = [dict(zip(fields, row, strict=True)) for row in rows]
+        for name in (name for name, field in fields.items() if isinstance(field, Text)):
+            for run in runs:
+                run[name] = run[name] or None
+        return Response({"results": runs, "next": next})
 
     def show(self, shown: Any, status: int = 200, ledger: Ledger | None = None, **more: Any) -> Response:
         results = [

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Mapping
+from datetime import UTC
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -165,15 +166,17 @@ class Answer(serializers.ModelSerializer[Any]):
         fields = super().get_fields()
         for field in fields.values():
             field.read_only, field.required = True, False
+            if isinstance(field, serializers.DateTimeField):
+                field.timezone = UTC  # or each value would look up the current one
         return fields
 
 
 def shown_as(answer: type[serializers.Serializer[Any]], shown: object) -> dict[str, Any]:
-    return _reusable(answer).to_representation(shown)
+    return reusable(answer).to_representation(shown)
 
 
 @cache
-def _reusable(answer: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+def reusable(answer: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
     """Building a serializer's fields costs more than using them, and an answer keeps no state."""
     return answer()
 

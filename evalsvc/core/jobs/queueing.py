@@ -64,8 +64,9 @@ def end(job: Job, still: QuerySet[Any], status: Job.Status, *, by: Actor | None 
         if not still.update(status=status, finished_at=timezone.now(), claim=None, lease_until=None, **fields):
             return False
         kind = job._meta.model_name
-        detail = f"The {kind} ended as {status}."
-        record("job.finished", job, detail, by=by, job=kind, status=status, error=fields.get("error"))
+        error = fields.get("error")
+        detail = f"The {kind} ended as {status}." + (f" {error['detail']}" if error else "")
+        record("job.finished", job, detail, by=by, job=kind, status=status, error=error)
     return True
 
 
