@@ -61,7 +61,7 @@ def test_columns_name_other_headers(api):
     [
         (b"", "empty"),
         (HEADER, "no "),
-        (gzip.compress(HEADER.encode() + b"a,m,low,1,2,1\n" * 500)[:-12], "cut"),
+        (gzip.compress(HEADER.encode() + b"a,m,low,1,2,1\n" * 500, mtime=0)[:-12], "cut"),
         ('{"rows": [{"task_name": "a", "mod', "cut"),
         (HEADER + "a,m,low,3,2,1\n", "above the `total`"),
         ("task,model,score\na,m,NaN\n", "NaN"),
