@@ -154,21 +154,27 @@ class Text(serializers.CharField):
         return value or None
 
 
-class Answer(serializers.ModelSerializer[Any]):
-    """An object of a team, as the API shows it."""
-
-    id = serializers.UUIDField()
-
-    def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
-        return list(dict.fromkeys(["id", *self.Meta.fields, *declared_fields, "created_at", "created_by"]))
+class RowAnswer(serializers.ModelSerializer[Any]):
+    """A stored row, as the API shows it."""
 
     def get_fields(self) -> dict[str, Any]:
         fields = super().get_fields()
         for field in fields.values():
             field.read_only, field.required = True, False
+            if isinstance(field, serializers.IntegerField):  # its range would make the schema depend on the database
+                field.min_value, field.max_value, field.validators = None, None, []
             if isinstance(field, serializers.DateTimeField):
                 field.timezone = UTC  # or each value would look up the current one
         return fields
+
+
+class Answer(RowAnswer):
+    """An object of a team."""
+
+    id = serializers.UUIDField()
+
+    def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
+        return list(dict.fromkeys(["id", *self.Meta.fields, *declared_fields, "created_at", "created_by"]))
 
 
 def shown_as(answer: type[serializers.Serializer[Any]], shown: object) -> dict[str, Any]:
