@@ -130,6 +130,8 @@ def ledger_of(run: Run) -> Ledger:
 
 
 def harness_named(actor: Actor, name: str) -> Harness:
+    if known := actor.one(Harness, "name", name):
+        return known
     return Harness.objects.get_or_create(team_id=actor.team_id, name=name, defaults={"created_by": actor.name})[0]
 
 

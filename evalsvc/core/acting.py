@@ -51,7 +51,18 @@ class Actor:
         return model._default_manager.filter(team_id=self.team_id)
 
     def get(self, model: type[M], id: object) -> M:
-        return find(self.all(model), id)
+        try:
+            found = self.one(model, "id", uuid.UUID(str(id)).hex)
+        except ValueError:
+            found = None
+        if found is None:
+            raise _not_found(model, id)
+        return found
+
+    def one(self, model: type[M], column: str, value: str) -> M | None:
+        """By a unique column. In SQL, since building and compiling so small a query takes longer than running it."""
+        query = f"SELECT * FROM {model._meta.db_table} WHERE team_id = %s AND {column} = %s"
+        return next(iter(model._default_manager.raw(query, [self.team_id.hex, value])), None)
 
     @contextmanager
     def writing(self, role: Role = Role.MEMBER, *, lock_team: bool = False) -> Iterator[None]:
@@ -79,8 +90,11 @@ def find(objects: models.QuerySet[M], id: object) -> M:
     try:
         return objects.get(pk=str(id))
     except (objects.model.DoesNotExist, ValidationError):
-        what = objects.model._meta.verbose_name
-        raise Refusal(404, "not_found", f"This team has no {what} with the id {str(id)[:64]!r}.") from None
+        raise _not_found(objects.model, id) from None
+
+
+def _not_found(model: type[Owned], id: object) -> Refusal:
+    return Refusal(404, "not_found", f"This team has no {model._meta.verbose_name} with the id {str(id)[:64]!r}.")
 
 
 def digest(*parts: Any) -> str:

@@ -6,7 +6,7 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from evalsvc.core.api.fields import Columns, Name, Request, Text, shaped
+from evalsvc.core.api.fields import Columns, Name, Request, RowAnswer, Text, shaped
 from evalsvc.core.api.pages import PositionQuery
 from evalsvc.core.api.parsers import UploadParser
 from evalsvc.core.api.views import JobAnswer, JobQuery, JobViews, operation, subroute
@@ -53,7 +53,7 @@ class SnapshotAnswer(JobAnswer):
         ]
 
 
-class ConfigurationAnswer(serializers.ModelSerializer[Configuration]):
+class ConfigurationAnswer(RowAnswer):
     model = serializers.SerializerMethodField()
     effort = serializers.SerializerMethodField()
 
@@ -68,7 +68,7 @@ class ConfigurationAnswer(serializers.ModelSerializer[Configuration]):
         return split_configuration(configuration.name)[1]
 
 
-class TaskAnswer(serializers.ModelSerializer[SnapshotTask]):
+class TaskAnswer(RowAnswer):
     task = serializers.CharField(source="name")
 
     class Meta:

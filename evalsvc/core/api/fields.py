@@ -2,9 +2,10 @@
 
 import json
 import math
+import threading
 from collections.abc import Collection, Mapping
 from datetime import UTC
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, get_type_hints
 
 from django.conf import settings
@@ -188,8 +189,17 @@ def reusable(answer: type[serializers.Serializer[Any]]) -> serializers.Serialize
 
 
 def validated(kind: type[Request], data: Any, **context: Any) -> dict[str, Any]:
-    serializer = kind(data=data, context=context)
     if data is None:
         raise Refusal.malformed("invalid_request", "The body must be a JSON object.")
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
+    serializer = _for_thread(kind, threading.get_ident())
+    serializer.context.update(context)
+    try:
+        return dict(serializer.run_validation(data))
+    finally:
+        serializer.context.clear()
+
+
+@lru_cache(maxsize=1024)
+def _for_thread(kind: type[Request], thread: int) -> Any:
+    """Reused like an answer, but by one thread, since its context holds the actor."""
+    return kind(context={})
