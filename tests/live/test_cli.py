@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import pytest
 import yaml
@@ -27,7 +28,10 @@ def service(tmp_path):
 
 def begin(service, *arguments, **streams):
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
-    return subprocess.Popen([*service.command, *arguments], env=service.environment, text=True, **streams)
+    # A suite that runs in a shell's background ignores Ctrl-C, and its children would inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [*service.command, *arguments]
+    return subprocess.Popen(command, env=service.environment, text=True, preexec_fn=heed_ctrl_c, **streams)
 
 
 def test_ctrl_c_leaves_the_job_and_says_how_to_cancel_it(service):
