@@ -20,10 +20,14 @@ def scores_in(signature: Signature) -> tuple[tuple[str, float], ...]:
     return tuple((task, score) for task, score, _ in signature)
 
 
+def is_priced(signature: Signature) -> bool:
+    return all(cost for *_, cost in signature)
+
+
 def has_telling_costs(signature: Signature) -> bool:
     return len({cost for *_, cost in signature if cost}) >= TELLING_COSTS
 
 
 def identifies_a_run(signature: Signature) -> bool:
     """Whether another run with this signature must be a copy."""
-    return all(cost for *_, cost in signature) or has_telling_costs(signature)
+    return is_priced(signature) or has_telling_costs(signature)

@@ -30,13 +30,13 @@ class Ledger:
         self.results: list[Result] = []
         self._counted_at: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         self._identified_errors: set[Result] = set()
-        self._submitted: set[copies.Signature] = set()
+        self._submissions: list[Sequence[Result]] = []
 
     def replay(self, results: Sequence[Result], late_costs: Iterable[Sequence[Any]]) -> None:
         """Takes a stored submission as it is: what was accepted once is never judged again."""
         for result in results:
             self._append(result)
-        self._submitted.add(copies.signature(results))
+        self._submissions.append(results)
         for at, cost in late_costs:
             self.results[at] = replace(self.results[at], cost_usd=cost)
 
@@ -78,8 +78,6 @@ class Ledger:
             if at is None and result not in self._identified_errors:
                 self._append(result)
                 addition.results.append(result)
-            elif at is not None and self.results[at].score is None:
-                repeats += 1
             elif at is not None and (cost := self._late_cost(self.results[at], result)):
                 self.results[at] = replace(self.results[at], cost_usd=cost)
                 addition.late_costs.append((at, cost))
@@ -143,12 +141,15 @@ class Ledger:
 
     def _check_for_copy(self, added: Sequence[Result]) -> Iterator[Notice]:
         """Results without an identity fill empty slots, even when they are an earlier submission over again."""
-        if len(mine := copies.signature(added)) < 2 or any(any(_keys(result)) for result in added):
+        if not self._submissions or any(any(_keys(result)) for result in added):
             return
-        if mine in self._submitted and copies.has_telling_costs(mine):
+        if len(mine := copies.signature(added)) < 2:
+            return
+        earlier = set(map(copies.signature, self._submissions))
+        if mine in earlier and copies.has_telling_costs(mine):
             detail = "The run already has these results, with equal scores and costs throughout: one file, sent twice."
             raise Refusal.conflict("same_run", f"{detail} Send the results of another attempt.")
-        if copies.scores_in(mine) in map(copies.scores_in, self._submitted):
+        if copies.scores_in(mine) in map(copies.scores_in, earlier):
             detail = "Two submissions to this run have equal scores throughout. If one is a copy, void the run."
             yield Notice("possible_copies", detail)
 
@@ -168,6 +169,8 @@ class Ledger:
 
     @staticmethod
     def _late_cost(counted: Result, again: Result) -> float | None:
+        if counted.score is None:  # an error that came again with the rest of its file
+            return None
         for name in COMPARED:
             first, second = getattr(counted, name), getattr(again, name)
             if (name == "score" and second is None) or not _agree(first, second):

@@ -69,7 +69,7 @@ def noise_of(
     plans = list(actor.all(Plan).filter(protocol=plan.protocol).values_list("id", flat=True))
     runs = actor.all(Run).filter(plan__in=plans, status=Run.Status.COMPLETE)
     if harness:
-        runs = runs.filter(harness=actor.all(Harness).filter(name=harness).first())
+        runs = runs.filter(harness=actor.one(Harness, "name", harness))
     if configuration:
         runs = runs.filter(configuration=configuration)
     newest = list(runs.prefetch_related("submissions")[: min(MOST_RUNS, MOST_RESULTS // plan.results_per_run + 1)])

@@ -39,12 +39,8 @@ def carried_notices(*pools: Pool) -> Iterator[Notice]:
                 yield Notice(warning["code"], f"{run}: {warning['detail']}")
 
 
-def fallback_notices(actor: Actor, default: Baseline | None) -> Iterator[Notice]:
-    if default is None:
-        return
-    same = {"plan__protocol": default.plan.protocol, "harness": default.harness_id}
-    newer = actor.all(Baseline).filter(**same, configuration=default.configuration, id__gt=default.pk)
-    if newer.filter(reason=Baseline.Reason.ADOPTED).exists():
+def fallback_notices(default: Baseline | None) -> Iterator[Notice]:
+    if default and default.successors().filter(reason=Baseline.Reason.ADOPTED).exists():
         detail = (
             "A baseline that was adopted later is void, so this compares with the one before it. If that change is "
             "still in your agent, it passes for the candidate's doing: measure a new baseline."

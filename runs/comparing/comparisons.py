@@ -98,7 +98,7 @@ def _judge(actor: Actor, before: Pool, after: Pool, accept: Collection[str], aga
     notices = [notice for notice in notices if notice.code != "run_incomplete"]
     accepted = [notice.detail for notice in notices if notice.code in accept]
     notices += [*verdict.warnings, *result_notices(before, after), *carried_notices(before, after)]
-    notices += fallback_notices(actor, against)
+    notices += fallback_notices(against)
     figures = asdict(verdict) | {
         "summary": " ".join([verdict.summary, *accepted, *doubts(notices)]),
         "warnings": [asdict(notice) for notice in notices],

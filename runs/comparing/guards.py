@@ -151,16 +151,16 @@ def _twins(pools: Sequence[Pool]) -> Iterator[Notice]:
     for pool in pools:
         for run, ledger in zip(pool.runs, pool.ledgers, strict=True):
             mine = copies.signature(ledger.results)
-            for other_pool, other, theirs in alike[copies.scores_in(mine)]:
-                costs_tell = copies.identifies_a_run(mine) and copies.identifies_a_run(theirs)
-                if mine and costs_tell and mine == theirs and other_pool is pool:
+            same_scores = alike[copies.scores_in(mine)]
+            for other_pool, other, theirs in same_scores:
+                if mine and mine == theirs and other_pool is pool and copies.identifies_a_run(mine):
                     detail = (
                         f"{other} and {run} have equal scores and costs throughout: one file, sent twice. Void one."
                     )
                     raise Refusal.conflict("same_run", detail)
-                if mine == theirs or not all(cost for *_, cost in (*mine, *theirs)):
+                if mine == theirs or not (copies.is_priced(mine) and copies.is_priced(theirs)):
                     suspects |= {run, other}
-            alike[copies.scores_in(mine)].append((pool, run, mine))
+            same_scores.append((pool, run, mine))
     if suspects:
         names = listing(str(run) for run in sorted(suspects, key=lambda run: run.pk))
         yield Notice("possible_copies", f"These runs have equal scores throughout: {names}. If one is a copy, void it.")

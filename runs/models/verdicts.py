@@ -32,6 +32,11 @@ class Baseline(Owned):
     def __str__(self) -> str:
         return f"Baseline of {self.created_at:%Y-%m-%d %H:%M}"
 
+    def successors(self) -> "models.QuerySet[Baseline]":
+        """The later baselines of the same thing, void ones too."""
+        same = {"plan__protocol": self.plan.protocol, "harness": self.harness_id, "configuration": self.configuration}
+        return Baseline.objects.filter(**same, id__gt=self.pk)
+
 
 class Comparison(Owned):
     plan = models.ForeignKey(Plan, models.RESTRICT, related_name="comparisons")

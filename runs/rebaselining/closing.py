@@ -31,11 +31,7 @@ def reopen_rebaselines(actor: Actor, voided: Run) -> None:
     """Inside the transaction that voids a run: a void baseline has measured nothing."""
     later = Rebaseline.objects.filter(schedule=OuterRef("schedule"), month__gt=OuterRef("month"))
     for rebaseline in actor.all(Rebaseline).filter(~Exists(later), baseline__runs=voided, schedule__active=True):
-        same = {"plan__protocol": rebaseline.plan.protocol, "harness": rebaseline.harness_id, "void": False}
-        since = actor.all(Baseline).filter(
-            **same, configuration=rebaseline.configuration, id__gt=rebaseline.baseline_id
-        )
-        if not since.exists():
+        if rebaseline.baseline and not rebaseline.baseline.successors().filter(void=False).exists():
             Rebaseline.objects.filter(pk=rebaseline.pk).update(outcome="", baseline=None, holder="", claimed_by="")
             detail = f"The re-baseline for {rebaseline.month:%B %Y} is due again, since {voided} was voided."
             record("rebaseline.reopened", rebaseline, detail, by=actor, plan_name=rebaseline.plan.name)

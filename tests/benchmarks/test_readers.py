@@ -2,12 +2,9 @@
 
 import gzip
 import json
-import multiprocessing
-import re
 import tarfile
 import time
 import zipfile
-from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -19,6 +16,7 @@ from planner.formats.published import read_trials
 from planner.method.common import no_progress
 from runs.formats.result import results_from_json
 from runs.formats.upload import read_paths
+from tests.benchmarks.resources import in_new_process
 from tests.evalsvc.tables import packing
 from tests.planner.formats.trial_files import deepswe_file, deepswe_row
 from tests.runs.formats.harness_files import harbor_job, harbor_trial, inspect_log, inspect_sample
@@ -39,19 +37,15 @@ def result_count(path):
     return len(read_paths([path], limits=Limits()).results)
 
 
-def run_measured(read, path):
-    start = time.process_time()
+def outcome_of(read, path):
     try:
-        outcome = read(path)
+        return read(path)
     except Refusal as refusal:
-        outcome = refusal.facts.get("limit", refusal.code)
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / MB
-    return outcome, time.process_time() - start, peak
+        return refusal.facts.get("limit", refusal.code)
 
 
 def measure(label, read, path):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        outcome, seconds, peak = pool.submit(run_measured, read, path).result()
+    outcome, seconds, peak = in_new_process(outcome_of, read, path)
     print(f"\n{label}: {outcome}, {seconds:.2f} s of CPU, {peak:.0f} MB at the peak")
     return outcome, seconds, peak
 

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.benchmarks import load
 from tests.live.service import Service, answer
 from tests.live.work import done, generated_csv, imported, post, ranked, to_verdict, under_way
 from tests.shared_data import data_path
@@ -22,7 +23,7 @@ def timed(act, *arguments):
 def idle_megabytes(service):
     """The proportional set size of all its processes, once a sweep has gone round."""
     time.sleep(6)
-    return sum(process.memory_full_info().pss for process in service.processes()) / 1e6
+    return load.megabytes(service)
 
 
 def every_kind_of_job(client, snapshot):
