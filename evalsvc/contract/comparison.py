@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from evalsvc.contract.doubts import doubts_in
+from evalsvc.contract.conditions import doubts_in
 from evalsvc.contract.explanation import GroupChange, MetricChange
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.runs import InSetting
 from evalsvc.contract.verdict import Verdict
-from evalsvc.contract.wording import p_value, percent
-
-# The conflicts in spite of which a comparison may be asked for.
-ACCEPTABLE = ("task_content_changed", "harness_mismatch", "run_incomplete", "same_scores_as_planning")
+from evalsvc.contract.wording import percent
 
 
 @dataclass(frozen=True)
@@ -54,12 +51,6 @@ class StoredVerdict(Verdict):
                 "compare the runs again."
             )
             notices.append(Notice("cost_contradicted", detail))
-        if self.score.is_significant and self.p_value and self.holm_p_value and self.holm_p_value > self.score.alpha:
-            detail = (
-                "Several candidates were tried against this baseline. Allowing for that, the score's "
-                f"{p_value(self.p_value)} becomes {p_value(self.holm_p_value)}, which is not significant."
-            )
-            notices.append(Notice("several_candidates", detail))
         return tuple(notices)
 
     @property
@@ -74,3 +65,4 @@ class Comparison(StoredVerdict, InSetting):
     baseline: tuple[str, ...]
     against: str | None  # the id of the baseline that was used by default
     accept: tuple[str, ...]
+    confirms: str | None = None  # the id of the comparison whose finding these fresh runs put to the test

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from evalsvc.contract.answer import Stored
-from evalsvc.contract.doubts import doubts_in
+from evalsvc.contract.conditions import doubts_in
 from evalsvc.contract.notice import Notice
-from evalsvc.contract.verdict import CostFinding, Decision, ScoreFinding
+from evalsvc.contract.verdict import CostFinding, Decision, ScoreFinding, in_full_score, interval_in_full_score
 from evalsvc.contract.wording import bare_points, confidence, dollars, p_value, percent, points, probability
 
 NONE = "–"
@@ -21,6 +21,7 @@ class Contrast:
     interval: tuple[float, float] | None
     p_value: float | None
     significant: bool
+    full_score_factor: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Candidate(Entrant):
     to_best: Contrast | None
     difference: float | None = None
     interval: tuple[float, float] | None = None
+    full_score_factor: float = 1.0  # the points of full score for one point of `difference`
     p_value: float | None = None
     holm_p_value: float | None = None
     cost_change: float | None = None  # of one run's cost; None if either side lacks a cost
@@ -98,7 +100,7 @@ def summary(candidates: Sequence[Candidate], leaders: Sequence[Candidate], cheap
         gaps = [(each.to_best, each.label) for each in candidates if each.to_best]
         gap, second = max(gaps, key=lambda item: item[0].difference)
         evidence = f" ({p_value(gap.p_value)})" if gap.p_value is not None else ""
-        lead = f"It is {points(-gap.difference)} ahead of {second}{evidence}."
+        lead = f"It is {points(in_full_score(-gap.difference, gap.full_score_factor))} ahead of {second}{evidence}."
         return f"{best.label} wins: it beats every other candidate on score. {lead}"
     if len(close) == 1:
         tie = f"{best.label} and {close[0].label} lead, and cannot be told apart on score."
@@ -143,11 +145,12 @@ def _cells(experiment: Experiment, entrant: Entrant) -> dict[str, str]:
     if not isinstance(entrant, Candidate):
         return cells
     changes = [percent(ratio - 1, "+") for ratio in entrant.cost_interval or ()]
+    interval = interval_in_full_score(entrant.interval, entrant.full_score_factor)
     return cells | {
         "Vs baseline" if experiment.baseline else "Vs best": NONE
         if entrant.difference is None
-        else bare_points(entrant.difference),
-        "Interval": " to ".join(map(bare_points, entrant.interval)) if entrant.interval else NONE,
+        else bare_points(in_full_score(entrant.difference, entrant.full_score_factor)),
+        "Interval": " to ".join(map(bare_points, interval)) if interval else NONE,
         "Holm p": NONE if entrant.holm_p_value is None else probability(entrant.holm_p_value),
         "Cost change": NONE if entrant.cost_change is None else percent(entrant.cost_change, "+"),
         "Typical task": NONE if entrant.cost_ratio is None else percent(entrant.cost_ratio - 1, "+"),
@@ -171,11 +174,11 @@ def legend(experiment: Experiment) -> str:
     """How to read the table."""
     stage = f"Scores and costs are those of stage {experiment.stage}, which all candidates cover. "
     if experiment.baseline:
-        against = "Differences are from the baseline, in points. Holm's p and the decision allow for all the candidates"
-        against += "; the intervals do not."
+        against = "Differences are from the baseline, in points of full score."
+        against += " Holm's p and the decision allow for all the candidates; the intervals do not."
     else:
-        against = f"Differences are from the highest score, in points, with {confidence(experiment.alpha)} intervals."
-        against += " Holm's p allows for every pair of candidates."
+        against = "Differences are from the highest score, in points of full score."
+        against += f" The {confidence(experiment.alpha)} intervals and Holm's p allow for every pair of candidates."
     if any(candidate.cost_ratio for candidate in experiment.candidates):
         against += " Cost is tested on the change for a typical task."
     frontier = " The frontier holds those that no other beat on both score and cost, as measured."

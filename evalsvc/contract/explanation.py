@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from evalsvc.contract import wording
 from evalsvc.contract.answer import Answer
 from evalsvc.contract.findings import MISSING, UNBOUNDED, Reading, Table, TaskRow, price, score_interval, shown
-from evalsvc.contract.verdict import TaskVerdict
+from evalsvc.contract.verdict import TaskVerdict, in_full_score, interval_in_full_score
 
 Direction: TypeAlias = Literal["fell", "rose"]
 GroupSource: TypeAlias = Literal["plan", "language", "repository"]
@@ -120,6 +120,7 @@ class Explanation:
     fall_links: Mapping[str, str] = field(default_factory=dict)
     alpha: float = 0.05
     void: bool = False
+    full_score_factor: float = 1.0
 
     metrics_note = "Metrics are means of an attempt. They inform, and never decide."
     groups_note = (
@@ -142,7 +143,8 @@ class Explanation:
     @property
     def falls(self) -> list[tuple[TaskRow, str | None]]:
         """Lists the largest falls, each with the link of its worst attempt if that has one."""
-        return [(TaskRow.of(task), self.fall_links.get(task.task)) for task in moved(self.tasks, "fell")[:MOST_FALLS]]
+        largest = moved(self.tasks, "fell")[:MOST_FALLS]
+        return [(TaskRow.of(task, self.full_score_factor), self.fall_links.get(task.task)) for task in largest]
 
     @property
     def rescaling(self) -> str:
@@ -157,7 +159,7 @@ class Explanation:
             reasons.append(RESCALED)
         if small.weight > large.weight:
             reasons.append(f"its weight is {wording.percent(small.weight)} against {wording.percent(large.weight)}")
-        return f"The {_move(small)} outweighs the {_move(large)}: {'; and '.join(reasons)}."
+        return f"The {self._move(small)} outweighs the {self._move(large)}: {'; and '.join(reasons)}."
 
     @property
     def scale_note(self) -> str:
@@ -167,6 +169,11 @@ class Explanation:
         )
         general = f"Points need not follow the raw scores: {RESCALED}, so a small fall can outweigh a large rise."
         return self.rescaling or (general if is_rescaled else "")
+
+    def _move(self, task: TaskVerdict) -> str:
+        row, way = TaskRow.of(task, self.full_score_factor), "rise" if raw_change(task) > 0 else "fall"
+        size = wording.points(in_full_score(task.contribution, self.full_score_factor), "+")
+        return f"{way} of {task.task} from {row.score_before} to {row.score_after} ({size})"
 
     def _metric_cells(self, metric: MetricChange) -> list[str | Reading]:
         part = f" on {metric.tasks:,} of {len(self.tasks):,} tasks" if metric.tasks < len(self.tasks) else ""
@@ -197,8 +204,8 @@ class Explanation:
             f"{group.tasks:,}",
             wording.percent(group.baseline),
             wording.percent(group.candidate),
-            wording.points(group.difference, "+"),
-            score_interval(group.interval),
+            wording.points(in_full_score(group.difference, self.full_score_factor), "+"),
+            score_interval(interval_in_full_score(group.interval, self.full_score_factor)),
             shown(group.holm_p_value, wording.probability),
             reading,
         ]
@@ -240,10 +247,3 @@ def _most_surprising(
         and abs(raw_change(large)) >= 2 * abs(raw_change(small))
     ]
     return max(pairs, key=lambda pair: abs(raw_change(pair[1])) - abs(raw_change(pair[0])), default=None)
-
-
-def _move(task: TaskVerdict) -> str:
-    row, way = TaskRow.of(task), "rise" if raw_change(task) > 0 else "fall"
-    return (
-        f"{way} of {task.task} from {row.score_before} to {row.score_after} ({wording.points(task.contribution, '+')})"
-    )

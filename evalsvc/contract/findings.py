@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
 from evalsvc.contract import wording
-from evalsvc.contract.verdict import ALPHA, CostVerdict, Evidence, ScoreVerdict, TaskVerdict, TestName
+from evalsvc.contract.verdict import ALPHA, CostVerdict, Evidence, ScoreVerdict, TaskVerdict, TestName, in_full_score
 
 Tone: TypeAlias = Literal["good", "bad", "warn", "open"]
 
@@ -65,14 +65,16 @@ class TaskRow:
     cost_after: str
 
     @classmethod
-    def of(cls, task: TaskVerdict) -> "TaskRow":
+    def of(cls, task: TaskVerdict, full_score_factor: float) -> "TaskRow":
         before, after = task.baseline, task.candidate
         return cls(
             task=task,
             score_before=shown(before.raw_score, wording.percent),
             score_after=shown(after.raw_score, wording.percent),
             weight=wording.percent(task.weight),
-            points="left out" if task.left_out else wording.bare_points(task.contribution),
+            points="left out"
+            if task.left_out
+            else wording.bare_points(in_full_score(task.contribution, full_score_factor)),
             cost_before=shown(before.cost_usd, price),
             cost_after=shown(after.cost_usd, price),
         )
@@ -123,13 +125,28 @@ class Findings:
             label=f"Score {self.score_part}".strip(),
             baseline=wording.percent(score.baseline),
             candidate=wording.percent(score.candidate),
-            change=wording.points(score.difference, "+"),
-            interval=score_interval(evidence.interval if evidence else None),
+            change=wording.points(score.full_score_difference, "+"),
+            interval=score_interval(score.full_score_interval),
             level=wording.confidence(score.alpha),
             p=wording.probability(evidence.p_value) if evidence else MISSING,
             needed_p=_needed(score.alpha),
             reading=self.score_reading,
         )
+
+    @property
+    def is_rescaled(self) -> bool:
+        """Whether the change, which is in points of full score, differs from that between the two scores."""
+        return self.score.full_score_factor != 1
+
+    @property
+    def score_rows(self) -> list[Row]:
+        row = self.score_row
+        if not self.is_rescaled:
+            return [row]
+        return [
+            Row(row.label, row.baseline, row.candidate),
+            replace(row, label="Full score", baseline="", candidate=""),
+        ]
 
     @property
     def cost_row(self) -> Row:
@@ -169,10 +186,8 @@ class Findings:
     @property
     def score_details(self) -> dict[str, str]:
         score = self.score
-        bound = score.evidence.lower_bound if score.evidence else None
-        details = {
-            f"Lower bound; the margin is {wording.bare_points(-score.margin)}": shown(bound, wording.bare_points)
-        }
+        bound = shown(score.lower_bound, wording.bare_points)
+        details = {f"Lower bound; the margin is {wording.bare_points(-score.margin)}": bound}
         predicted = (score.baseline_predicted_full_score, score.candidate_predicted_full_score)
         if None not in predicted:
             details["Predicted full score"] = " → ".join(shown(each, wording.percent) for each in predicted)
@@ -194,7 +209,7 @@ class Findings:
 
     def table(self, headings: Sequence[str] = ("", ">Baseline", ">Candidate"), with_readings: bool = True) -> Table:
         """The level stands in the heading, or beside each interval where score and cost have levels of their own."""
-        rows = [row for row in (self.score_row, self.cost_row, self.typical_cost_row) if row]
+        rows = [row for row in (*self.score_rows, self.cost_row, self.typical_cost_row) if row]
         levels = {row.level for row in rows if row.level}
         heading = f">{min(levels)} interval" if len(levels) == 1 else ">Interval"
 
@@ -228,9 +243,9 @@ def standing(cost: CostVerdict) -> CostVerdict:
     return replace(cost, finding="unresolved") if cost.is_contradicted else cost
 
 
-def task_table(tasks: Sequence[TaskVerdict]) -> Table:
+def task_table(tasks: Sequence[TaskVerdict], full_score_factor: float) -> Table:
     """Those that moved the score most come first."""
-    rows = map(TaskRow.of, sorted(tasks, key=lambda task: -abs(task.contribution)))
+    rows = (TaskRow.of(task, full_score_factor) for task in sorted(tasks, key=lambda task: -abs(task.contribution)))
     return Table(
         ["Task", ">Score before", ">Score after", ">Points added", ">Cost before", ">Cost after"],
         [

@@ -3,15 +3,15 @@
 The sentences are made afresh from the figures, so that a verdict from an earlier release is told rightly too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evalsvc.contract import sentences
 from evalsvc.contract.comparison import ArmErrors, StoredVerdict
-from evalsvc.contract.doubts import caution
+from evalsvc.contract.conditions import caution
 from evalsvc.contract.explanation import Explanation
-from evalsvc.contract.findings import Findings, Table, Tone, price, score_interval, shown, standing
-from evalsvc.contract.verdict import BrokenInArm, Drift
+from evalsvc.contract.findings import Findings, Table, Tone, price, score_interval, shown, standing, task_table
+from evalsvc.contract.verdict import BrokenInArm, Drift, StageEstimate, in_full_score, interval_in_full_score
 from evalsvc.contract.wording import confidence, counted, dollars, p_value, points, probability
 
 DECISION_TONES: dict[str, Tone] = {
@@ -75,7 +75,11 @@ class Presentation:
     def explanation(self) -> Explanation:
         verdict = self.verdict
         parts = (verdict.tasks, verdict.metrics, verdict.groups, verdict.fall_links)
-        return Explanation(*parts, alpha=verdict.score.alpha, void=verdict.void)
+        return Explanation(*parts, verdict.score.alpha, verdict.void, verdict.score.full_score_factor)
+
+    @property
+    def tasks(self) -> Table:
+        return task_table(self.verdict.tasks, self.verdict.score.full_score_factor)
 
     @property
     def facts(self) -> dict[str, str]:
@@ -95,8 +99,21 @@ class Presentation:
         return f"{look.number} of {look.of}" if look and self.verdict.stage else ""
 
     @property
+    def estimates(self) -> list[StageEstimate]:
+        """Of each stage so far, in points of full score."""
+        progress, factor = self.verdict.progress, self.verdict.score.full_score_factor
+        return [
+            replace(
+                each,
+                difference=in_full_score(each.difference, factor),
+                interval=interval_in_full_score(each.interval, factor),
+            )
+            for each in (progress.stages if progress else ())
+        ]
+
+    @property
     def stages(self) -> Table | None:
-        if not (progress := self.verdict.progress):
+        if not self.verdict.progress:
             return None
         return Table(
             [">Stage", ">Attempts", ">Difference", ">Interval", ">Level", ">p", ">Needs", ">Cost so far"],
@@ -111,7 +128,7 @@ class Presentation:
                     probability(each.alpha),
                     shown(each.candidate_usd, price),
                 ]
-                for each in progress.stages
+                for each in self.estimates
             ],
         )
 

@@ -8,6 +8,7 @@ from evalsvc.contract.notice import Notice
 from evalsvc.contract.verdict import Drift
 
 MOST_NOTES, LONGEST_NOTE = 100, 10_000  # of a reader's notes that are sent with results
+UNNAMED = "none"  # names the configuration of a baseline that has none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,8 +87,8 @@ class Baseline(InSetting):
     score_interval: tuple[float, float] | None
     drift: Drift | None
     warnings: tuple[Notice, ...]
-    stage: int | None = None  # that of its figures, on a plan in stages
-    stage_covered: int | None = None
+    stage: int | None = None  # the last that its runs cover, on a plan in stages
+    stage_covered: int | None = None  # the same
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,9 @@
 
 import math
 
+from evalsvc.contract.conditions import CONDITIONS
 from evalsvc.contract.verdict import (
+    ALPHA,
     FEWEST_VARYING_TASKS,
     Broken,
     CostVerdict,
@@ -31,7 +33,18 @@ def headline(
     if look:
         name = "stage" if staged else "look"
         opening += f" ({name} {look.number} of {look.of}, which needs p ≤ {probability(score.alpha)})"
-    return paragraph(f"{opening}: {_established(score, cost, broken)}.", _open_score(score), _open_cost(cost))
+    elif unusual := [alpha for alpha in (score.alpha, cost.alpha) if alpha and alpha != ALPHA]:
+        opening += f" (this look needs p ≤ {probability(unusual[0])})"
+    established = f"{opening}: {_established(score, cost, broken)}."
+    return paragraph(established, _open_score(score), _open_cost(cost), _own_scale(score))
+
+
+def loss_left_open(score: ScoreVerdict) -> str:
+    """Which loss a verdict does not rule out."""
+    bound = score.lower_bound
+    if bound is None or score.blind_spot or (score.finding == "unresolved" and bound > -score.margin):
+        return "No loss is ruled out."
+    return f"A loss of up to {points(-bound)} is not ruled out." if bound < -NO_DIFFERENCE else ""
 
 
 def outlook(verdict: Verdict) -> str:
@@ -72,15 +85,15 @@ def _score_claim(score: ScoreVerdict) -> str:
     evidence = score.evidence
     if evidence is None or score.finding == "unresolved":
         return ""
-    size, p = points(abs(score.difference)), p_value(evidence.p_value)
+    size, p, bound = points(abs(score.full_score_difference)), p_value(evidence.p_value), score.lower_bound
     if score.finding != "no_worse":
         return f"{size} {score.finding} ({p})"
-    if score.varying_tasks < FEWEST_VARYING_TASKS or evidence.lower_bound is None:
+    if score.varying_tasks < FEWEST_VARYING_TASKS or bound is None:
         ruled_out = f"so few tasks vary that a loss above {points(score.margin)} is ruled out"
-    elif evidence.lower_bound < -NO_DIFFERENCE:
-        ruled_out = f"a loss above {points(-evidence.lower_bound)} is ruled out"
+    elif bound < -NO_DIFFERENCE:
+        ruled_out = f"a loss above {points(-bound)} is ruled out"
     else:
-        ruled_out = f"the lower bound, {points(evidence.lower_bound, '+')}, rules out a loss"
+        ruled_out = f"the lower bound, {points(bound, '+')}, rules out a loss"
     if score.is_significant:
         return f"{size} lower, a real loss within the margin of {points(score.margin)} ({p}; {ruled_out})"
     return f"no worse ({ruled_out})"
@@ -100,7 +113,9 @@ def _cost_claim(cost: CostVerdict) -> str:
 
 
 def _open_score(score: ScoreVerdict) -> str:
-    evidence, difference = score.evidence, points(score.difference, "+")
+    evidence, difference, bound = score.evidence, points(score.full_score_difference, "+"), score.lower_bound
+    if score.withheld_by:
+        return _withheld(score, score.withheld_by)
     if evidence is None:
         suspicion = ", but the exact test suspects a loss" if score.suspected_loss else ""
         return f"The score difference ({difference}) could not be tested{suspicion}. {score.unavailable[score.test]}"
@@ -116,27 +131,45 @@ def _open_score(score: ScoreVerdict) -> str:
         return f"{text}, but a loss is suspected" + (f"; none could be ruled out, because {blind}." if blind else ".")
     if blind:
         return f"{text}, and the plan could not have seen a loss, because {blind}."
-    if evidence.lower_bound is None:
+    if bound is None:
         return f"{text}, and there are too few results to rule out a loss."
-    if evidence.lower_bound >= -NO_DIFFERENCE:
+    if bound >= -NO_DIFFERENCE:
         return f"{text}, and the lower bound is no higher than the margin of {points(score.margin)}."
-    return f"{text}, and a loss of up to {points(-evidence.lower_bound)} is not ruled out."
+    return f"{text}, and a loss of up to {points(-bound)} is not ruled out."
+
+
+def _withheld(score: ScoreVerdict, code: str) -> str:
+    because = CONDITIONS[code].phrase
+    if score.finding == "better":
+        return f"That is not yet enough to adopt it, because {because}."
+    figures = points(score.full_score_difference, "+") + (
+        f", {p_value(score.evidence.p_value)}" if score.evidence else ""
+    )
+    suspicion = ", and a loss is suspected" if score.suspected_loss else ""
+    return f"The score difference ({figures}) cannot be relied on{suspicion}, because {because}."
 
 
 def _blind_spot(score: ScoreVerdict) -> str:
-    if score.blind_spot == "saturated_baseline":
-        return "the baseline is saturated on these tasks"
-    if score.blind_spot == "off_target":
-        return "the baseline lies far from the level that the plan is aimed at"
     if score.blind_spot == "few_tasks_vary":
         return f"fewer than {FEWEST_VARYING_TASKS} tasks vary (here {score.varying_tasks or 'none'})"
-    return ""
+    return CONDITIONS[score.blind_spot].phrase if score.blind_spot else ""
+
+
+def _own_scale(score: ScoreVerdict) -> str:
+    if score.full_score_margin is None:
+        return ""
+    return (
+        f"These points are on the plan's own scale, where the margin of {points(score.margin)} comes to "
+        f"{points(score.full_score_margin)} of full score."
+    )
 
 
 def _open_cost(cost: CostVerdict) -> str:
     if cost.run_change is None or cost.p_value is None:
         return f"Cost is unknown: {_lack(cost.unpriced_results, 'result')} a cost, and no task is priced throughout."
     change = percent(cost.run_change, "+")
+    if cost.finding == "unknown" and cost.priced_differently:
+        return f"The cost difference ({change}) is not established, because the arms were priced in different ways."
     if cost.finding == "unknown":
         cause = f"{_lack(cost.tasks_unpriced, 'task')} a cost for some result"
         if not cost.tasks_unpriced:
@@ -147,6 +180,9 @@ def _open_cost(cost: CostVerdict) -> str:
         )
     if cost.finding != "unresolved":
         return ""
+    if cost.change_with_errors is not None:
+        with_errors = percent(cost.change_with_errors, "+")
+        return f"No saving is established: the cost changes by {change}, but by {with_errors} with that of the errors."
     if cost.ratio is not None and cost.run_change * (cost.ratio - 1) < 0:
         typical = percent(cost.ratio - 1, "+")
         return (
@@ -162,6 +198,8 @@ def _lack(number: int, noun: str) -> str:
 def _early_stop(verdict: Verdict) -> str:
     look = verdict.look
     if verdict.stage is None or look is None or verdict.decision == "continue" or look.number == look.of:
+        return ""
+    if verdict.score.withheld_by and verdict.score.finding != "better":
         return ""
     if look.futile and not verdict.score.is_significant:
         return "Any difference in score is too small to see within this cap, which does not show that there is none."
@@ -211,6 +249,11 @@ def way_forward(step: NextStep, look: Look | None, covers_full_suite: bool, stag
                 f"{step.level or 0:.2f} and a budget of {step.budget_share or 0:.0%} of a pass. "
                 f"One run of each arm{price} sees {points(step.effect or 0)} of full score four times in five."
             )
+        case "confirm":
+            reach = f" up to stage {step.stage}" if step.stage else ""
+            return f"To confirm it, run both arms afresh{reach}{price}, and compare those runs to confirm this verdict."
+        case "mend_errors":
+            return "To settle it, mend the cause of the errors, and run the candidate afresh."
         case "new_level":
             return f"To settle it, freeze the next version with a level of {step.level or 0:.2f}, and run both arms."
         case "other_plan" if step.stage:
@@ -237,7 +280,7 @@ def _score_drift(score: ScoreVerdict, drifted: bool) -> str:
     doubt = ", but a loss is suspected: measure again" if score.suspected_loss else ""
     if score.evidence is None:
         return f"Drift in score could not be tested{doubt}."
-    figures = f"{points(score.difference, '+')}, {p_value(score.evidence.p_value)}"
+    figures = f"{points(score.full_score_difference, '+')}, {p_value(score.evidence.p_value)}"
     return f"The score has drifted ({figures})." if drifted else f"No drift in score is established ({figures}){doubt}."
 
 

@@ -28,7 +28,7 @@ class TrendPoint(Measured):
     reason: str
     score_interval: tuple[float, float] | None
     published_score: float | None
-    is_upgrade: bool  # It has another configuration than the point before it.
+    is_upgrade: bool  # It replaces a baseline of another configuration.
 
     @property
     def title(self) -> str:
@@ -57,6 +57,7 @@ class Change(Measured):
     experiment: str | None  # If that comparison was part of one, its decision allows for the other candidates.
     decision: str | None
     score_difference: float | None  # from the baseline that it was compared with
+    full_score_difference: float | None = None  # the same, in points of full score
     cost_change: float | None
     doubts: tuple[str, ...]  # what could make the decision wrong
     adopted: bool

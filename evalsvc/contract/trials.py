@@ -126,7 +126,16 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class BacktestRow:
+class BreakageFigures:
+    """For a loss of 8 points from attempts that fail whatever the task."""
+
+    breakage_power: Estimate | None = None
+    breakage_no_worse: Estimate | None = None
+    breakage_ratio: Estimate | None = None  # estimated ÷ true
+
+
+@dataclass(frozen=True, kw_only=True)
+class BacktestRow(BreakageFigures):
     method: str
     budget_share: float
     test: str
@@ -139,7 +148,7 @@ class BacktestRow:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StagedBacktestRow:
+class StagedBacktestRow(BreakageFigures):
     """`budget_share` is the cap, and spending is in passes."""
 
     method: str

@@ -24,10 +24,21 @@ Action: TypeAlias = Literal[
     "next_stage",
     "more_tasks",
     "new_level",
+    "confirm",
+    "mend_errors",
 ]
 
 ALPHA = 0.05
 FEWEST_VARYING_TASKS = 5
+
+
+def in_full_score(difference: float, factor: float) -> float:
+    """No full score moves by more than 100 points."""
+    return difference if factor == 1 else max(-1.0, min(1.0, difference * factor))
+
+
+def interval_in_full_score(ends: tuple[float, float] | None, factor: float) -> tuple[float, float] | None:
+    return ends and (in_full_score(ends[0], factor), in_full_score(ends[1], factor))
 
 
 @dataclass(frozen=True)
@@ -73,11 +84,31 @@ class ScoreVerdict:
     baseline_predicted_full_score: float | None
     candidate_predicted_full_score: float | None
     sensitivity: float | None = None  # how far the score moves for one point of full score; None without curves
+    breakage_sensitivity: float | None = None  # the same for a point that is lost to attempts that simply fail
+    full_score_factor: float = 1.0  # the points of full score that people are shown for one point of this score
+    full_score_lower_bound: float | None = None  # the deciding test's, allowing for the smaller sensitivity
+    full_score_margin: float | None = None  # where the plan decides on its own scale, what its margin comes to
+    withheld_by: str | None = None  # the code of the condition that took away a finding or an `adopt`
 
     @property
     def evidence(self) -> Evidence | None:
         """That of the deciding test."""
         return self.tests[self.test]
+
+    @property
+    def lower_bound(self) -> float | None:
+        """The one that was held against the margin."""
+        if self.full_score_lower_bound is not None:
+            return self.full_score_lower_bound
+        return self.evidence.lower_bound if self.evidence else None
+
+    @property
+    def full_score_difference(self) -> float:
+        return in_full_score(self.difference, self.full_score_factor)
+
+    @property
+    def full_score_interval(self) -> tuple[float, float] | None:
+        return interval_in_full_score(self.evidence.interval if self.evidence else None, self.full_score_factor)
 
     @property
     def hangs_on_empty_slots(self) -> bool:
@@ -86,7 +117,8 @@ class ScoreVerdict:
     @property
     def is_significant(self) -> bool:
         """Whether a difference is established, in either direction."""
-        return self.evidence is not None and self.evidence.p_value <= self.alpha and not self.hangs_on_empty_slots
+        is_withdrawn = self.hangs_on_empty_slots or (self.difference > 0 and self.finding != "better")
+        return self.evidence is not None and self.evidence.p_value <= self.alpha and not is_withdrawn
 
 
 @dataclass(frozen=True)
@@ -108,6 +140,8 @@ class CostVerdict:
     tasks_costlier: int = 0
     alpha: float | None = None  # None stands for the score's
     filled_p_value: float | None = None  # with each missing cost filled against the finding
+    change_with_errors: float | None = None  # where a saving does not hold once the errors are paid for
+    priced_differently: bool = False  # which took away a saving
 
     @property
     def run_change(self) -> float | None:
@@ -153,8 +187,8 @@ class Look:
 class NextStep:
     """The runs, or a stage's attempts, are those to add.
 
-    With `more_runs` they give 80% power against `effect`, by `variance_source`.
-    With `more_tasks`, one run per arm of another plan does, and `effect` is in points of full score.
+    With `more_runs` they give 80% power against `effect` points of full score, by `variance_source`.
+    With `more_tasks`, one run per arm of another plan does. With `confirm` they are fresh runs, up to `stage`.
     """
 
     action: Action

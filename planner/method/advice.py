@@ -10,10 +10,9 @@ import numpy as np
 from evalsvc.contract.wording import points
 from evalsvc.refusal import Refusal
 from planner.method.common import Notice
-from planner.method.compare.aim import FAITHFUL_SENSITIVITY, understated
-from planner.method.compare.noise import Noise, Spread, first_usable, published_spreads
-from planner.method.compare.power import MUCH_SMALLER, in_full_score
-from planner.method.compare.sensitivity import Sensitivity, StudentCurve, spread_of_cells
+from planner.method.compare.noise import Spread
+from planner.method.compare.power import MUCH_SMALLER
+from planner.method.compare.promise import promise_of
 from planner.method.market import BY_ATTEMPT, Market, Request
 from planner.method.measure import Measure, Rules
 from planner.method.prices import pass_shares
@@ -21,7 +20,7 @@ from planner.method.scan import MethodName, prices_for
 from planner.method.selection import Selection, select
 
 METHODS: tuple[MethodName, ...] = ("targeted", "information", "correlation", "random")
-# The others' noise comes from one configuration's few runs. Where that put them ahead, replays put them behind.
+# Where the curves put another method ahead of these, replays put it behind.
 RECOMMENDABLE: tuple[MethodName, ...] = ("targeted", "information")
 # The exact test needs six tasks that differ between the runs. In backtests it lags until twice as many are expected.
 FEWEST_DIFFERING_TASKS = 6
@@ -84,26 +83,14 @@ def side_by_side(market: Market, request: Request, known: Selection | None = Non
 
 def plan_advice(measure: Measure, rules: Rules, market: Market | None) -> Iterator[Notice]:
     """The warnings of a plan from any source, in points of full score. The measure needs its `response`."""
-    if (sensitivity := measure.sensitivity) is None or measure.response is None:
-        return
-    if sensitivity < FAITHFUL_SENSITIVITY:
-        yield understated(sensitivity)
-    if market and not measure.response.targeted:
+    if market and measure.response and not measure.response.targeted:
         yield from _weaker_than_targeted(measure, rules, market, measure.response.level)
-
-
-def expected_curve(measure: Measure, rules: Rules, market: Market) -> StudentCurve | None:
-    """Power with one run per arm, from the noise that `plan_power` takes until a team has repeats of its own."""
-    cells = market.cells or {}
-    own = [] if measure.scale == "rank" else [spread_of_cells(measure.tasks, cells)]
-    spread = first_usable(own, published_spreads(measure, rules.test, Noise()))
-    return Sensitivity(measure, rules, spread, cells).curve(1) if spread else None
 
 
 def least_change(measure: Measure, rules: Rules, market: Market) -> float | None:
     """That one run per arm sees four times in five, in points of full score."""
-    curve = expected_curve(measure, rules, market)
-    return in_full_score(curve.least_effect() if curve else None, measure.sensitivity)
+    promise = promise_of(measure, rules, market.cells or {})
+    return promise.least_change() if promise else None
 
 
 def share_of_pass(measure: Measure, market: Market) -> float:
@@ -180,7 +167,4 @@ def _reason(best: Option, seeing: list[Option]) -> str:
     rival, figure = others[0].method, points(_size(others[0].full_score_effect))
     if seeing[0] is best:
         return f"{text}, where {rival} needs {figure}."
-    return (
-        f"{text}. The {figure} of {rival} rest on one configuration's few runs, and in backtests such a lead "
-        "has not held."
-    )
+    return f"{text}. The curves promise {figure} for {rival}, but on real pairs of agents such a lead has not held."

@@ -20,10 +20,11 @@ LEVEL_GRID = np.linspace(0, 1, 101)
 
 @dataclass(frozen=True, eq=False)
 class AtLevel:
-    """For each task: its expected score, that score's rise per unit of full score, and the variance of one attempt."""
+    """For each task: its expected score, how far that moves per unit of full score, and the variance of one attempt."""
 
     centre: Floats
-    slope: Floats
+    slope: Floats  # when the agent's ability changes
+    breakage: Floats  # when a share of all attempts fails, whatever the task
     variance: Floats
 
 
@@ -56,12 +57,23 @@ class Curves:
         """With several levels, each figure has a row for each."""
         y = np.clip(np.add.outer(LEVEL_OFFSETS, level), *LEVEL_LIMITS)[..., None]
         p = expit(self.intercept + self.steepness * logit(y))
-        spread = p * (1 - p)
+        spread, centre = p * (1 - p), p.mean(axis=0)
         return AtLevel(
-            centre=p.mean(axis=0),
+            centre=centre,
+            breakage=centre / y.mean(axis=0),
             slope=self.steepness * (spread / (y * (1 - y))).mean(axis=0),
             variance=self.dispersion * spread.mean(axis=0) + VARIANCE_FLOOR,
         )
+
+    def flat(self, level: float) -> Self:
+        """What can be said without telling the tasks apart: each moves like the whole benchmark.
+
+        Scores that lie nearer to 0 or 1 than the level, as partial credit does beside a pass rate, move less.
+        """
+        ones = np.ones(len(self.tasks))
+        log_odds = logit(np.clip([self.at(level).centre.mean(), level], *LEVEL_LIMITS))
+        intercept = log_odds[0] - log_odds[1] if abs(log_odds[0]) > abs(log_odds[1]) else 0.0
+        return replace(self, intercept=intercept * ones, steepness=ones, dispersion=ones)
 
     def variance_left(self, attempts: Integers | int) -> Floats:
         """The variance of the mean of that many attempts, as a share of one attempt's."""
@@ -95,6 +107,16 @@ class Response:
         """How far the plan's score moves for one point of full score; by default at the plan's level."""
         slope = self.curves.at(self.level if level is None else level).slope
         return slope @ (self.span * self._spread_out(weights))
+
+    def sensitivities(self, weights: Mapping[str, float], level: ArrayLike) -> tuple[Floats, Floats]:
+        """How far the plan's score moves for one point of ability, and for one point of breakage."""
+        at, leverage = self.curves.at(level), self.span * self._spread_out(weights)
+        return at.slope @ leverage, at.breakage @ leverage
+
+    @cached_property
+    def cautious(self) -> Self:
+        """Without curves that rest on too few runs."""
+        return replace(self, curves=self.curves.flat(self.level), thin=False) if self.thin else self
 
     def full_score(self, weights: Mapping[str, float], score: ArrayLike) -> Floats:
         """The level at which the curves give that score."""

@@ -10,10 +10,11 @@ from planner.method.curve_fit import SnapshotCurves
 from planner.method.prices import RealPrices
 from planner.method.ranking import RankedTask
 from planner.method.scan import MethodName, check_request
+from planner.method.stages import STAGES
 from planner.method.trials import Cell, TaskTrials
 
 DEFAULT_MAX_REPETITIONS = 2
-STAGE_COUNTS = (1, 4)
+STAGE_COUNTS = (1, STAGES)
 BY_ATTEMPT: tuple[MethodName, ...] = ("targeted", "random")
 
 
@@ -68,7 +69,7 @@ class Request:
         if not 0 <= self.level <= 1:
             return f"level is a full score from 0 to 1, such as 0.7 for 70%, not {self.level:g}."
         if not self.has_budget and self.max_tasks is None:
-            return "A plan from a ranking needs `budget_usd`, `budget_share` or `max_tasks`."
+            return f"A plan by {self.method} needs `budget_usd`, `budget_share` or `max_tasks`."
         if self.stages not in STAGE_COUNTS:
             return "stages must be 1 or 4."
         if self.method not in BY_ATTEMPT and (self.stages > 1 or self.max_repetitions is not None):

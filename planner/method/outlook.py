@@ -1,16 +1,16 @@
 """What a cap is likely to buy: the chance of an answer and the money spent, for changes of several sizes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from planner.method.common import Floats
+from planner.method.compare.aim import response_of
 from planner.method.compare.looks import LookRule
-from planner.method.compare.noise import Spread
+from planner.method.compare.promise import Promise, promise_of
 from planner.method.compare.samples import SINGLE_LOOK
-from planner.method.compare.sensitivity import Sensitivity
 from planner.method.compare.staging import stage_rule
 from planner.method.measure import Measure, Rules
 from planner.method.selection import Selection
@@ -22,8 +22,9 @@ ONLY_LOOK = LookRule(1, 1, SINGLE_LOOK, SINGLE_LOOK, None)
 
 @dataclass(frozen=True)
 class Prospect:
-    """For a loss of `change` points of full score, at an unchanged cost. Spending is the candidate's, on average.
+    """For a change of full score of the kind that is hardest to see, at an unchanged cost.
 
+    Spending is the candidate's, on average.
     The answer to a real change is a significant difference. The answer to none is `no_worse`.
     """
 
@@ -43,20 +44,20 @@ def outlook(selection: Selection, rules: Rules, changes: Sequence[float] = CHANG
     steps = np.random.default_rng(0).standard_normal((PATHS, len(times))) * np.sqrt(np.diff(times, prepend=0))
     luck = steps.cumsum(axis=1) / np.sqrt(times)
     at_looks = [replace(measure.at_stage(stage.number), stages=(stage,)) for stage in stages] or [measure]
-    sensitivity = np.array([each.sensitivity for each in at_looks])
+    margins = rules.margin * np.array([_share_shown(each) for each in at_looks])
+    promises = [promise_of(each, Rules("exact"), {}) for each in at_looks]
     alphas, bound_alphas = np.array([(look.score.alpha, look.score.bound_alpha) for look in looks]).T
     futile_above = np.array([look.futile_above or np.inf for look in looks])
-    noises = {changed: np.array([_noise(each, rules, changed) for each in at_looks]).T for changed in (False, True)}
 
     prospects = []
     for change in changes:
-        error, threshold = noises[change != 0]
-        loss = change * sensitivity + error * luck
+        shift, error, threshold = np.array([_hardest_kind(each, change) for each in promises if each]).T
+        loss = shift + error * luck
         assumed_error = threshold / -ndtri(alphas / 2)
         p_values = 2 * ndtr(-np.abs(loss) / assumed_error)
         stops = (p_values <= alphas) | (p_values > futile_above)
         stops[:, -1] = True
-        no_worse = loss - ndtri(bound_alphas) * assumed_error < rules.margin
+        no_worse = loss - ndtri(bound_alphas) * assumed_error < margins
         answered = (p_values <= alphas) & (loss * change > 0) if change else no_worse
         stop = stops.argmax(axis=1)
         share = float(shares[stop].mean())
@@ -65,11 +66,18 @@ def outlook(selection: Selection, rules: Rules, changes: Sequence[float] = CHANG
     return tuple(prospects)
 
 
-def _noise(measure: Measure, rules: Rules, changed: bool) -> Floats:
-    """The standard error of the difference, and what it must pass; that is infinite where nothing would do."""
-    assert measure.response
-    spread = Spread.of_curves(measure.tasks, measure.response)
-    if not changed:  # nothing lies between an agent and itself
-        spread = replace(spread, variances=spread.variances * (1 - spread.between_share), between_share=0.0)
-    curve = Sensitivity(measure, Rules("exact", rules.margin), spread, {}).curve(1)
-    return np.array([curve.error, np.sqrt(curve.floor)] if curve else [0.0, np.inf])
+def _share_shown(measure: Measure) -> float:
+    response = response_of(measure)
+    assert response
+    return min(1.0, *map(float, response.sensitivities(measure.weights, response.level)))
+
+
+def _hardest_kind(promise: Promise, change: float) -> tuple[float, float, float]:
+    """The shift, its standard error, and what it must pass; that is infinite where nothing would do."""
+    kinds = list(promise.kinds(change, 1))
+    if not change:  # Nothing lies between an agent and itself.
+        spread = promise.sensitivity.spread
+        within = replace(spread, variances=spread.variances * (1 - spread.between_share), between_share=0.0)
+        kinds = [(0.0, promise.sensitivity.curve(1, within))]
+    shift, curve = min(kinds, key=lambda kind: kind[1].power(kind[0]) if kind[1] else 0.0)
+    return (shift, curve.error, math.sqrt(curve.floor)) if curve else (0.0, 0.0, math.inf)

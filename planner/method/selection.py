@@ -1,7 +1,7 @@
 """Chooses a plan's tasks by any of the four methods."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from planner.method.attempts import Attempts
 from planner.method.common import TOLERANCE, Integers, Notice
-from planner.method.compare.spending import nominal_alphas
 from planner.method.market import BY_ATTEMPT, Market, Request
 from planner.method.measure import Measure, MeasuredTask, TestName
 from planner.method.prices import pass_shares
 from planner.method.scales import measure_of
 from planner.method.scan import MethodName, Walk, nothing_fits, prices_for, scan
-from planner.method.stages import Stage, StageTask
+from planner.method.stages import StageTask, cost_of, stages_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ class Selection:
 
     @property
     def estimated_cost_usd(self) -> float | None:
-        return _cost({task.name: task.repetitions for task in self.measure.tasks}, self.listed_prices)
+        return cost_of({task.name: task.repetitions for task in self.measure.tasks}, self.listed_prices)
 
     @property
     def share_of_pass(self) -> float:
@@ -51,7 +50,7 @@ class Selection:
     @property
     def stage_shares(self) -> list[float]:
         """The share of a pass that has been spent by the end of each stage."""
-        spent = [_cost(stage.repetitions, self._shares) or 0.0 for stage in self.measure.stages]
+        spent = [cost_of(stage.repetitions, self._shares) or 0.0 for stage in self.measure.stages]
         return spent or [self.share_of_pass]
 
     @cached_property
@@ -97,13 +96,14 @@ def select_attempts(offer: Attempts) -> Selection:
     market, request = offer.market, offer.request
     if not (bought := offer.buy()):
         raise nothing_fits(offer.walk(np.zeros(len(offer.names), np.int64)).steps, offer.budget, request.repetitions)
+    of_stages = [_stage_tasks(offer, attempts) for attempts in bought]
     tasks = tuple(
         MeasuredTask(each.task, each.repetitions, each.weight, offer.scale(offer.curves.places[each.task]))
-        for each in _stage_tasks(offer, bought[-1])
+        for each in of_stages[-1]
     )
     measure = Measure("rank" if offer.targeted else "equal", tasks)
     if request.stages > 1:
-        measure = replace(measure, stages=_stages(offer, bought))
+        measure = replace(measure, stages=stages_of(of_stages, list(map(offer.precision, bought)), offer.prices))
     measure = market.curves.attach(measure, request.level, targeted=offer.targeted)
     return Selection(market, request, measure, offer.prices, lambda: offer.walk(bought[-1]))
 
@@ -111,24 +111,6 @@ def select_attempts(offer: Attempts) -> Selection:
 def _stage_tasks(offer: Attempts, attempts: Integers) -> tuple[StageTask, ...]:
     counts, weights = attempts.tolist(), offer.weights(attempts).tolist()
     return tuple(StageTask(offer.names[task], counts[task], weights[task]) for task in offer.task_order if counts[task])
-
-
-def _stages(offer: Attempts, bought: Sequence[Integers]) -> tuple[Stage, ...]:
-    """Cost weighs every task alike, so its information grows with the attempts, and its thresholds differ."""
-    information = [offer.precision(attempts) / offer.precision(bought[-1]) for attempts in bought]
-    results = [int(attempts.sum()) for attempts in bought]
-    alphas, cost_alphas = nominal_alphas(information), nominal_alphas([count / results[-1] for count in results])
-    stages = []
-    for at, attempts in enumerate(bought):
-        tasks = _stage_tasks(offer, attempts)
-        cost = _cost({each.task: each.repetitions for each in tasks}, offer.prices)
-        stages.append(Stage(at + 1, tasks, results[at], cost, information[at], alphas[at], cost_alphas[at]))
-    return tuple(stages)
-
-
-def _cost(repetitions: Mapping[str, int], prices: Mapping[str, float | None]) -> float | None:
-    costs = [price * count for task, count in repetitions.items() if (price := prices.get(task)) is not None]
-    return math.fsum(costs) if len(costs) == len(repetitions) else None
 
 
 def _level_notices(market: Market, request: Request) -> Iterator[Notice]:

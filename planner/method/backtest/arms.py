@@ -73,6 +73,15 @@ class Arms:
         first, second = (_draw_runs(arm, repetitions, simulations, rng) for arm in (baseline, candidate))
         return cls(first[0], second[0], first[1], second[1], first[2], second[2])
 
+    def broken(self, share: float, rng: np.random.Generator) -> "Arms":
+        """One agent in both arms, after which that share of the candidate's attempts fails.
+
+        Each task's runs change sides at random, so two agents become one that is as noisy as the gap between them.
+        """
+        swapped = rng.random((*self.baseline.shape[:2], 1)) < 0.5
+        baseline, candidate = np.where(swapped, [self.candidate, self.baseline], [self.baseline, self.candidate])
+        return replace(self, baseline=baseline, candidate=candidate * (rng.random(candidate.shape) >= share))
+
     def part(self, simulations: slice, tasks: Integers) -> "Arms":
         return Arms(
             self.baseline[simulations, tasks],

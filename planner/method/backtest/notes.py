@@ -21,7 +21,7 @@ RATE_LIMITS = {
     "false_no_worse": (
         "false no_worse findings",
         ALPHA,
-        "Multiply the plan's margin by that row's estimated ÷ true difference, or use a method where that is near 1.",
+        "Use a method whose estimated ÷ true difference is near 1, with its default test.",
     ),
 }
 

@@ -14,7 +14,16 @@ class Estimate:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class BreakageFigures:
+    """For a loss of 8 points from attempts that fail whatever the task."""
+
+    breakage_power: Estimate | None = None
+    breakage_no_worse: Estimate | None = None
+    breakage_ratio: Estimate | None = None  # estimated ÷ true
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row(BreakageFigures):
     """One method, budget and test. A figure that could not be measured is None, and the notes say why."""
 
     method: str
@@ -34,7 +43,7 @@ class Row:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StagedRow:
+class StagedRow(BreakageFigures):
     """A plan in stages. Spending is the candidate's, in passes. Errors count at any look, even after a futile one."""
 
     method: str

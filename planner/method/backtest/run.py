@@ -22,10 +22,11 @@ from planner.method.backtest.request import (
 from planner.method.backtest.result import Backtest, Row, StagedRow
 from planner.method.backtest.scenario import MARGIN, Effort
 from planner.method.backtest.simulation import Simulation
-from planner.method.backtest.staged import STAGES, StagedTally
+from planner.method.backtest.staged import StagedTally
 from planner.method.backtest.summary import Tally, model_weights, power_at_true_level
 from planner.method.common import TOLERANCE, Floats, Progress, no_progress
 from planner.method.measure import TestName
+from planner.method.stages import STAGES
 from planner.method.trials import Trials
 
 
@@ -120,9 +121,11 @@ def _row(method: Method, share: float, test: TestName, tally: Tally, weights: Fl
         wrong_signs=tally.wrong_signs.estimate(weights),
         false_no_worse=tally.false_no_worse.estimate(weights),
         difference_ratio=tally.difference.estimate(weights),
+        **tally.breakage.estimates(weights),
     )
 
 
 def _staged_row(method: Method, tally: StagedTally, weights: Floats) -> StagedRow:
-    figures = {name: ratio.estimate(weights) for name, ratio in vars(tally).items()}
+    figures = {name: ratio.estimate(weights) for name, ratio in vars(tally).items() if name != "breakage"}
+    figures |= tally.breakage.estimates(weights)
     return StagedRow(method=method, budget_share=STAGED_CAP, stages=STAGES, **figures)

@@ -1,7 +1,7 @@
 """One held-out baseline and candidate: the runs that they are given, and the plans that a team would ask for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,8 @@ from planner.method.measure import Measure, Rules
 from planner.method.trials import Cell
 
 MARGIN = Rules().margin
+BREAKAGE = 0.08  # of full score
+FEWEST_BREAKAGES, MOST_BREAKAGES = 20, 40  # simulated for one configuration or pair
 MOST_LEVELS = 5
 LEVEL_ERROR = 0.05  # the deviation of the level that a team gives, from its true one
 
@@ -76,12 +78,20 @@ class Scenario:
         """Every method and budget meets the same runs, so that luck moves them together."""
         return np.random.default_rng([self.seed, self.baseline.index, self.candidate.index, use])
 
-    def arms(self, method: Method, attempts: int) -> Arms:
+    def broken_arms(self, method: Method, attempts: int) -> Arms | None:
+        """With a loss of `BREAKAGE`. Without repeated runs, a pair must stand in for two runs of one agent."""
+        level = (self.baseline.full_score + self.candidate.full_score) / 2
+        if self.unchanged != (self.fold.min_runs > 1) or level <= BREAKAGE:
+            return None
+        simulations = min(max(self.effort.simulations, FEWEST_BREAKAGES), MOST_BREAKAGES)
+        return self.arms(method, attempts, simulations).broken(BREAKAGE / level, self.stream(3))
+
+    def arms(self, method: Method, attempts: int, simulations: int | None = None) -> Arms:
         baseline, candidate = self.baseline, self.candidate
         if method == "random" and self.fold.pass_or_fail:
             baseline = baseline.passed()
             candidate = baseline if self.unchanged else candidate.passed()
-        return Arms.draw(baseline, candidate, attempts, self.effort.simulations, self.stream(0))
+        return Arms.draw(baseline, candidate, attempts, simulations or self.effort.simulations, self.stream(0))
 
     def requests(self, method: Method, stages: int = 1) -> list[Request]:
         """What a team would ask for that knows its level only roughly, and leaves out tasks that cannot be replayed."""
@@ -104,6 +114,15 @@ class Scenario:
     @cached_property
     def incomplete(self) -> set[str]:
         return self.fold.tasks.keys() - {task for task, cell in self.cells.items() if cell.runs >= self.fold.min_runs}
+
+    def with_curves(self, method: Method, measure: Measure) -> Measure:
+        """Curves of partial scores say nothing of a plan that is replayed without partial credit."""
+        if method == "random" and self.fold.pass_or_fail and self.fold.curves.raw is not self.fold.curves.standing:
+            return replace(measure, response=None)
+        return measure if measure.response else self.fold.curves.attach(measure, self.baseline.full_score)
+
+    def replays(self, measures: Sequence[Measure], arms: Arms | None) -> list[Comparisons]:
+        return [self.replay(each, arms, number, measures) for number, each in enumerate(measures)] if arms else []
 
     def replay(self, measure: Measure, arms: Arms, number: int, among: Sequence[Measure]) -> Comparisons:
         """Several plans share the simulations out between them."""

@@ -9,11 +9,11 @@ import numpy as np
 from planner.method.backtest.arms import HeldOut
 from planner.method.backtest.plans import Buyer
 from planner.method.backtest.request import NEEDS, Method, usable_tests
+from planner.method.backtest.scenario import BREAKAGE, Scenario
 from planner.method.backtest.scenario import MARGIN as MARGIN
 from planner.method.backtest.scenario import Effort as Effort
-from planner.method.backtest.scenario import Scenario
 from planner.method.backtest.staged import StagedTally, replay_in_stages
-from planner.method.backtest.summary import Tally
+from planner.method.backtest.summary import BreakageTally, Tally
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.common import ALPHA
 from planner.method.market import BY_ATTEMPT
@@ -40,13 +40,19 @@ class Simulation:
         for method in self.methods:
             tests = usable_tests(method, scenario.fold.min_runs)
             for repetitions in sorted({NEEDS[test].repetitions for test in tests}):
-                arms = scenario.arms(method, scenario.most_attempts if method == "targeted" else repetitions)
+                attempts = scenario.most_attempts if method == "targeted" else repetitions
+                arms, broken = scenario.arms(method, attempts), scenario.broken_arms(method, attempts)
                 plans = self._plans(method, repetitions, buyer, scenario)
                 for share, measures in zip(self.budget_shares, plans, strict=True):
-                    replays = [scenario.replay(each, arms, number, measures) for number, each in enumerate(measures)]
-                    for test in tests:
-                        if replays and NEEDS[test].repetitions == repetitions:
-                            record(self.tallies[method, share, test], model, test, replays, scenario)
+                    if broken or scenario.is_real_loss:
+                        measures = [scenario.with_curves(method, each) for each in measures]
+                    replays, breakages = (scenario.replays(measures, each) for each in (arms, broken))
+                    for test in (test for test in tests if replays and NEEDS[test].repetitions == repetitions):
+                        record(self.tallies[method, share, test], model, test, replays, scenario)
+                        if breakages and (
+                            not scenario.unchanged or NEEDS[test].for_both_arms <= scenario.fold.min_runs
+                        ):
+                            _tally_breakage(self.tallies[method, share, test].breakage, model, test, breakages)
                     yield
             if method in BY_ATTEMPT:
                 replay_in_stages(self.staged[method], model, method, buyer, scenario)
@@ -81,3 +87,12 @@ def _tally_pair(tally: Tally, model: int, test: TestName, plans: Sequence[Compar
     if scenario.is_real_loss:
         reassured = [plan.reassures(test, p, MARGIN) for plan, p in zip(plans, of_plans, strict=True)]
         tally.false_no_worse.add(model, float(np.concatenate(reassured).mean()))
+
+
+def _tally_breakage(tally: BreakageTally, model: int, test: TestName, plans: Sequence[Comparisons]) -> None:
+    of_plans = [plan.p_values(test) for plan in plans]
+    reassured = [plan.reassures(test, p, MARGIN) for plan, p in zip(plans, of_plans, strict=True)]
+    differences = np.concatenate([plan.difference for plan in plans])
+    tally.found.add(model, float(np.mean((differences < 0) & (np.concatenate(of_plans) <= ALPHA))))
+    tally.no_worse.add(model, float(np.concatenate(reassured).mean()))
+    tally.size.add(model, -float(differences.mean()), per=BREAKAGE)

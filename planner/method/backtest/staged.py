@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from planner.method.backtest.arms import Arms
 from planner.method.backtest.plans import Buyer
 from planner.method.backtest.request import STAGED_CAP, Method
-from planner.method.backtest.scenario import MARGIN, Scenario
-from planner.method.backtest.summary import Ratio
+from planner.method.backtest.scenario import BREAKAGE, MARGIN, Scenario
+from planner.method.backtest.summary import BreakageTally, Ratio
 from planner.method.backtest.verdicts import Comparisons, Flags
 from planner.method.common import Floats, Integers
 from planner.method.compare.staging import stage_rule
-from planner.method.market import STAGE_COUNTS
-from planner.method.stages import Stage
+from planner.method.measure import Measure
+from planner.method.stages import STAGES, Stage
 
-STAGES = max(STAGE_COUNTS)
 PAIR_SIMULATIONS = 40  # false positives are rare, so no change keeps all of its own
 MOST_PLANS = 2  # for one configuration or pair; plans of a whole pass differ little
 
@@ -57,6 +57,7 @@ class StagedTally:
     false_positives: Ratio = field(default_factory=Ratio)
     wrong_signs: Ratio = field(default_factory=Ratio)
     false_no_worse: Ratio = field(default_factory=Ratio)
+    breakage: BreakageTally = field(default_factory=BreakageTally)
 
 
 def replay_in_stages(tally: StagedTally, model: int, method: Method, buyer: Buyer, scenario: Scenario) -> None:
@@ -66,10 +67,13 @@ def replay_in_stages(tally: StagedTally, model: int, method: Method, buyer: Buye
         fewer = min(scenario.effort.simulations, PAIR_SIMULATIONS)
         scenario = replace(scenario, effort=replace(scenario.effort, simulations=fewer))
     (measures,) = buyer.selected(scenario.baseline.cells, scenario.requests(method, STAGES)[:MOST_PLANS], [STAGED_CAP])
+    measures = [scenario.with_curves(method, each) for each in measures]
+    if measures and (broken := scenario.broken_arms(method, scenario.most_attempts)):
+        _record_breakage(tally.breakage, model, scenario, measures, broken)
     arms, looks, spent, reassured = scenario.arms(method, scenario.most_attempts), [], [], []
     for number, measure in enumerate(measures):
         stages = measure.stages
-        replays = [scenario.replay(measure.at_stage(stage.number), arms, number, measures) for stage in stages]
+        replays = _at_each_stage(scenario, measures, number, arms)
         looks.append(Looks.of(stages, replays))
         spent.append(np.array([scenario.candidate.passes_for(stage.repetitions) for stage in stages])[looks[-1].stop])
         if scenario.is_real_loss:
@@ -78,6 +82,27 @@ def replay_in_stages(tally: StagedTally, model: int, method: Method, buyer: Buye
         tally.false_no_worse.add(model, _mean(reassured))
     if looks:
         _record(tally, model, scenario, looks, _mean(spent))
+
+
+def _at_each_stage(scenario: Scenario, measures: Sequence[Measure], number: int, arms: Arms) -> list[Comparisons]:
+    measure = measures[number]
+    return [scenario.replay(measure.at_stage(stage.number), arms, number, measures) for stage in measure.stages]
+
+
+def _record_breakage(
+    tally: BreakageTally, model: int, scenario: Scenario, measures: Sequence[Measure], arms: Arms
+) -> None:
+    """The size is that of the mean stage, since the one at which a comparison stops tends to overstate it."""
+    found, reassured, differences = [], [], []
+    for number, measure in enumerate(measures):
+        replays = _at_each_stage(scenario, measures, number, arms)
+        looks = Looks.of(measure.stages, replays)
+        found.append(looks.sign < 0)
+        reassured.append(looks.reassured(measure.stages, replays))
+        differences += [replay.difference for replay in replays]
+    tally.found.add(model, _mean(found))
+    tally.no_worse.add(model, _mean(reassured))
+    tally.size.add(model, -_mean(differences), per=BREAKAGE)
 
 
 def _record(tally: StagedTally, model: int, scenario: Scenario, looks: Sequence[Looks], spend: float) -> None:

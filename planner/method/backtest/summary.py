@@ -85,6 +85,18 @@ def _estimate(values: Floats, models: int) -> Estimate:
 
 
 @dataclass
+class BreakageTally:
+    found: Ratio = field(default_factory=Ratio)
+    no_worse: Ratio = field(default_factory=Ratio)
+    size: Ratio = field(default_factory=Ratio)
+
+    def estimates(self, weights: Floats) -> dict[str, Estimate | None]:
+        """The fields of a row."""
+        ratios = {"breakage_power": self.found, "breakage_no_worse": self.no_worse, "breakage_ratio": self.size}
+        return {name: ratio.estimate(weights) for name, ratio in ratios.items()}
+
+
+@dataclass
 class Tally:
     """All that was simulated for one method, budget and test."""
 
@@ -93,5 +105,6 @@ class Tally:
     difference: Ratio = field(default_factory=Ratio)
     wrong_signs: Ratio = field(default_factory=Ratio)
     false_no_worse: Ratio = field(default_factory=Ratio)
+    breakage: BreakageTally = field(default_factory=BreakageTally)
     null: PValues = field(default_factory=PValues)
     pairs: PValues = field(default_factory=PValues)  # infinite where the difference has the wrong sign

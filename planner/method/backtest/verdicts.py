@@ -15,11 +15,11 @@ from planner.method.backtest.arms import Arms
 from planner.method.backtest.deals import DEALS as DEALS
 from planner.method.backtest.deals import Dealt
 from planner.method.common import ALPHA, TOLERANCE, Floats
-from planner.method.compare.aim import Aim, aim_of
+from planner.method.compare.aim import Aim, aim_of, is_published_method
 from planner.method.compare.findings import FEWEST_VARYING_TASKS
 from planner.method.compare.parametric import PRIOR_RUNS, priors_of, slopes_of
 from planner.method.compare.samples import SINGLE_LOOK, TIE, Level
-from planner.method.measure import Measure, TestName, is_saturated
+from planner.method.measure import Measure, Rules, TestName, is_saturated
 
 Flags = NDArray[np.bool_]
 
@@ -65,8 +65,8 @@ class Comparisons:
 
     def baseline_estimate(self) -> Floats:
         """Of the full score."""
-        if self._aim:
-            return self._aim.baseline_level
+        if self._aim and self.measure.target_level is not None:
+            return self._aim.level
         scores, shrinkage = self._baseline_scores, self.measure.shrinkage
         return np.array([shrinkage.predict(score) for score in scores.tolist()]) if shrinkage else scores
 
@@ -81,10 +81,11 @@ class Comparisons:
     def reassures(self, test: TestName, p_values: Floats, margin: float, level: Level = SINGLE_LOOK) -> Flags:
         """Whether the score's finding is `better` or `no_worse`."""
         better = (p_values <= level.alpha) & (self.difference > 0)
-        margins, could_see = np.full(len(better), margin - TOLERANCE), self._could_see_loss(margin)
-        if self._aim:
-            margins, could_see = margins * self._aim.sensitivity, could_see & ~self._aim.off_target
-        return better | (self._rules_out_loss(test, margins, level.bound_alpha) & could_see)
+        aim, shown = self._aim, np.ones(len(better))
+        if aim and not is_published_method(self.measure, Rules(test)):
+            shown = aim.share_shown
+        could_see = self._could_see_loss(margin * shown) & (~aim.off_target if aim else True)
+        return better | (self._rules_out_loss(test, (margin - TOLERANCE) * shown, level.bound_alpha) & could_see)
 
     def _rules_out_loss(self, test: TestName, margins: Floats, alpha: float) -> Flags:
         if test == "exact":
@@ -93,12 +94,12 @@ class Comparisons:
         critical = ndtri(1 - alpha) if freedom is None else stdtrit(freedom, 1 - alpha)
         return self.difference - critical * error > -margins
 
-    def _could_see_loss(self, margin: float) -> Flags:
+    def _could_see_loss(self, margins: Floats) -> Flags:
         both = np.concatenate((self.baseline, self.candidate), axis=2)
         varying, tasks = np.count_nonzero(np.ptp(both, axis=2) > TIE, axis=1), len(self.weights)
         counts = np.arange(min(FEWEST_VARYING_TASKS, tasks))
-        waived = counts[betaincinv(counts + 1, tasks - counts, 1 - ALPHA) < margin]
-        could = (varying >= FEWEST_VARYING_TASKS) | np.isin(varying, waived)
+        share_limits = np.append(betaincinv(counts + 1, tasks - counts, 1 - ALPHA), 1.0)
+        could = (varying >= FEWEST_VARYING_TASKS) | (share_limits.take(varying, mode="clip") < margins)
         if self.measure.scale == "calibrated":
             could &= [not is_saturated(raw) for raw in self.arms.baseline.mean(axis=(1, 2)).tolist()]
         return could

@@ -1,53 +1,78 @@
-"""Guards against a plan that shows too little of a loss, as one aimed too high does: the agent fails either way."""
+"""Where a baseline stands on a plan's curves, and how much of a real loss the plan would show there."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
 
-from evalsvc.contract.wording import points
-from planner.method.common import TOLERANCE, Floats, Notice
-from planner.method.compare.samples import Evidence
-from planner.method.measure import Measure
+from planner.method.common import ALPHA, TOLERANCE, Floats
+from planner.method.curves import Response
+from planner.method.measure import Measure, Rules
 
 FARTHEST_LEVEL = 0.10
-FAITHFUL_SENSITIVITY = 0.7  # under it, a plan understates differences
 LEAST_SENSITIVITY = 0.01  # keeps a stretched bound finite
+# The curves are no more exact than this, so a plan whose sensitivity lies within it is read as it stands.
+FAITHFUL = (0.85, 1.15)
 
 
 @dataclass(frozen=True, eq=False)
 class Aim:
-    """Where a baseline stands on the plan's curves. Each figure has the shape of the scores that were given."""
+    """Each figure has the shape of the scores that were given."""
 
-    baseline_level: Floats
+    level: Floats
+    distance: Floats  # from the plan's level to the nearer end of the 95% interval of `level`; 0 or less within it
     off_target: NDArray[np.bool_]
-    sensitivity: Floats  # at the baseline's level, and at most 1: a negative lower bound is divided by it
+    ability: Floats  # this and the next are the plan's sensitivities at `level`
+    breakage: Floats
 
-    def stretched(self, evidence: Evidence) -> Evidence:
-        """For one baseline. Where the plan shows only a part of a loss, the loss that it rules out is larger."""
-        bound = evidence.lower_bound
-        if bound is None or not -1 < bound < 0:
-            return evidence
-        return replace(evidence, lower_bound=max(bound / float(self.sensitivity), -1.0))
+    @property
+    def share_shown(self) -> Floats:
+        """The least share of a loss that the plan shows, and at most 1."""
+        return np.clip(np.minimum(self.ability, self.breakage), LEAST_SENSITIVITY, 1)
 
 
-def aim_of(measure: Measure, baseline_score: ArrayLike) -> Aim | None:
-    """None unless the plan is `targeted`. `measure` has the tasks that were compared."""
-    response = measure.response
-    if not response or not response.targeted:
+def aim_of(measure: Measure, baseline_score: ArrayLike, runs: int = 1) -> Aim | None:
+    """None without curves. `measure` has the tasks that were compared."""
+    if not (response := response_of(measure)):
         return None
+    weights, score = measure.weights, np.asarray(baseline_score)
+    reach = -float(ndtri(ALPHA / 2)) * standard_error(measure, response, runs)
+    low, level, high = response.full_score(weights, np.array([score - reach, score, score + reach]))
+    distance = np.maximum(low - response.level, response.level - high)
+    off_target = response.targeted & (distance > FARTHEST_LEVEL + TOLERANCE)
+    return Aim(level, distance, off_target, *response.sensitivities(weights, level))
+
+
+def likely_level(measure: Measure, response: Response, baseline_score: float, runs: int) -> float:
+    """A small plan says little of the level, so only clear evidence overrules its own."""
+    aim = aim_of(measure, baseline_score, runs)
+    return float(aim.level) if aim and aim.distance > 0 else response.level
+
+
+def response_of(measure: Measure) -> Response | None:
+    """A plain mean of scores follows the full score better than curves that rest on a few runs can say."""
+    return measure.response.cautious if measure.response and measure.scale == "equal" else measure.response
+
+
+def standard_error(measure: Measure, response: Response, runs: int) -> float:
+    """Of one arm's score, by the curves: more runs of a few tasks still say nothing of the others."""
+    weights = np.array([task.weight for task in measure.tasks])
+    left = response.curves.variance_left(runs * np.array([task.repetitions for task in measure.tasks]))
+    return math.sqrt(response.variances(measure.weights) @ (weights**2 * left)) / float(weights.sum())
+
+
+def full_score_factor(measure: Measure, baseline_score: float, candidate_score: float) -> float:
+    """The points of full score for one point of the plan's score, on the way from one to the other."""
+    if not (response := response_of(measure)):
+        return 1.0
     weights = measure.weights
-    level = response.full_score(weights, baseline_score)
-    return Aim(
-        baseline_level=level,
-        off_target=np.abs(level - response.level) > FARTHEST_LEVEL + TOLERANCE,
-        sensitivity=np.clip(response.sensitivity(weights, level), LEAST_SENSITIVITY, 1),
-    )
+    start, end = response.full_score(weights, [baseline_score, candidate_score])
+    sensitivity = max(float(response.sensitivity(weights, np.linspace(start, end, 5)).mean()), LEAST_SENSITIVITY)
+    return 1.0 if FAITHFUL[0] <= sensitivity <= FAITHFUL[1] else 1 / sensitivity
 
 
-def understated(sensitivity: float) -> Notice:
-    return Notice(
-        "understates_differences",
-        f"A loss of 10 points of full score shows as only {points(round(max(sensitivity, 0) / 10, 3))} on this plan, "
-        "so it can pass as no_worse. A plan made with the targeted method shows differences at their true size.",
-    )
+def is_published_method(measure: Measure, rules: Rules) -> bool:
+    """`correlation` with `transferred` decides on its own scale, as it was published."""
+    return measure.scale == "calibrated" and rules.test == "transferred"

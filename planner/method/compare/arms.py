@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -22,6 +22,8 @@ class Result:
     score: float
     cost_usd: float | None = None
     broken: int | None = None
+    # What each try cost that ended in an error before this one took its place; None where that is not known.
+    lost_tries: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,9 @@ class Arm:
     def empty_slots(self, task: MeasuredTask) -> int:
         return max(0, self.runs * task.repetitions - len(self.of(task)))
 
+    def mapped(self, change: Callable[[Result], Result]) -> Self:
+        return replace(self, results={task: list(map(change, results)) for task, results in self.results.items()})
+
     def filled(self, tasks: Sequence[MeasuredTask], score: float) -> Self:
         fills = {task.name: [*self.of(task), *[Result(score)] * self.empty_slots(task)] for task in tasks}
         return replace(self, results={**self.results, **fills})
@@ -92,6 +97,10 @@ class Context:
     prices: Mapping[str, float | None] = field(default_factory=dict)  # the plan's, for one attempt of each task
     # Given the present plan, a level, the change to see, and a limit on `price_in_runs`. It takes a ranked snapshot.
     offer: Callable[[Measure, float, float, float | None], Offer | None] | None = None
+    earlier_looks: int = 0  # at this candidate with other runs; each halves the levels
+    # By a condition's code, the tasks on which a good finding must not depend.
+    doubtful_tasks: Mapping[str, Collection[str]] = field(default_factory=dict)
+    priced_differently: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +124,9 @@ class Pairing:
         """Every task of the plan, with those raw scores in the empty slots."""
         baseline = self.baseline.filled(self.left_out, baseline_score)
         return pair(self.measure, baseline, self.candidate.filled(self.left_out, candidate_score))
+
+    def mapped(self, change: Callable[[Result], Result]) -> "Pairing":
+        return replace(self, baseline=self.baseline.mapped(change), candidate=self.candidate.mapped(change))
 
     def scope(self, context: Context) -> Scope:
         tasks, not_covered = len(self.measure.tasks), context.not_covered.strip()

@@ -1,13 +1,15 @@
 """Many candidates at once: which leads, which cannot be told from it, and what holds once all tries are allowed for."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 from evalsvc.contract.experiment import Contrast
 from evalsvc.contract.verdict import CostFinding, Decision, ScoreFinding, Verdict
 from planner.method.common import TOLERANCE
 from planner.method.compare.arms import Arm, mean, pair
+from planner.method.compare.corrections import errs_more, with_errors_as_zero
 from planner.method.compare.cost import known_costs
 from planner.method.compare.findings import DECISIONS, score_finding
 from planner.method.compare.holm import holm
@@ -39,7 +41,6 @@ class Standings:
 
     @property
     def winner(self) -> int | None:
-        """Beating all others takes every test to pass, so no adjustment is needed: it errs only if one of them does."""
         return self.best if len(self.leaders) == 1 < len(self.scores) else None
 
     @property
@@ -48,8 +49,13 @@ class Standings:
         return min(costs)[1] if len(costs) == len(self.leaders) > 1 else None
 
 
-def standings(measure: Measure, rules: Rules, arms: Sequence[Arm], *, every_pair: bool = False) -> Standings:
-    """At the last stage or round that all arms share, and at that look's level."""
+def standings(
+    measure: Measure, rules: Rules, arms: Sequence[Arm], *, every_pair: bool = False, earlier_looks: int = 0
+) -> Standings:
+    """At the last stage or round that all arms share.
+
+    Any two could have come first and last by luck, so that look's level is shared out among all pairs.
+    """
     stage = shared_stage(measure.stages, *arms) if measure.stages else None
     if stage:
         level = stage_rule(measure.stages, stage).score
@@ -57,6 +63,8 @@ def standings(measure: Measure, rules: Rules, arms: Sequence[Arm], *, every_pair
         measure = measure.at_stage(stage)
     else:
         level = level_at(look_number(rules, min(arm.runs for arm in arms), max(arm.runs for arm in arms)))
+    level, tests = level.halved(earlier_looks), max(1, math.comb(len(arms), 2))
+    level = Level(level.alpha / tests, level.bound_alpha / tests)
     figures = [score_and_cost(measure, arm) for arm in arms]
     scores, costs = [score for score, _ in figures], [cost for _, cost in figures]
     best = scores.index(max(scores))
@@ -83,7 +91,10 @@ def _contrast(measure: Measure, rules: Rules, level: Level, reference: Arm, othe
     score = judge_score(pairing, pairing.samples(), rules, level)
     evidence = score.evidence
     p_value, interval = (evidence.p_value, evidence.interval) if evidence else (None, None)
-    return Contrast(score.difference, interval, p_value, score.is_significant)
+    significant = score.is_significant
+    if significant and score.difference < 0 and errs_more(mirrored := pair(measure, other, reference)):
+        significant = with_errors_as_zero(mirrored, rules, level).finding == "better"
+    return Contrast(score.difference, interval, p_value, significant, score.full_score_factor)
 
 
 def frontier(points: Sequence[tuple[float, float | None]]) -> list[bool | None]:
@@ -119,9 +130,9 @@ def _adjusted(verdict: Verdict, p_value: float | None, cost_p_value: float | Non
     score, cost, decision = verdict.score, verdict.cost, verdict.decision
     of_score, of_cost = score.finding, cost.finding
     is_lost = score.is_significant and p_value is not None and p_value > score.alpha
-    if is_lost and score.evidence and p_value is not None:
-        weakened, level = replace(score.evidence, p_value=p_value), Level(score.alpha, score.alpha)
-        of_score = score_finding(weakened, score.difference, score.margin, score.blind_spot, level)
+    if is_lost:
+        bound = None if score.withheld_by else score.lower_bound
+        of_score = score_finding(False, score.difference, bound, score.margin, score.blind_spot)
     if of_cost in ("cheaper", "costlier") and (cost_p_value or 0) > (cost.alpha or score.alpha):
         of_cost = "unresolved"
     if is_lost or of_cost != cost.finding:

@@ -38,18 +38,24 @@ def is_significant(evidence: Evidence | None, level: Level = SINGLE_LOOK) -> boo
     return evidence is not None and evidence.p_value <= level.alpha
 
 
+def stretched(difference: float, share_shown: float) -> float:
+    """Where a plan shows only a share of a loss, the real loss is larger. None is larger than 100 points."""
+    return max(difference / share_shown, -1.0) if -1 < difference < 0 else difference
+
+
 def score_finding(
-    evidence: Evidence | None, difference: float, margin: float, blind: BlindSpot | None, level: Level = SINGLE_LOOK
+    significant: bool, difference: float, lower_bound: float | None, margin: float, blind: BlindSpot | None
 ) -> ScoreFinding:
-    significant = is_significant(evidence, level)
     if significant and difference > 0:
         return "better"
     # Pass-or-fail scores put bounds exactly on the margin, where rounding must not decide.
-    if evidence and evidence.lower_bound is not None and evidence.lower_bound > TOLERANCE - margin and not blind:
+    if lower_bound is not None and lower_bound > TOLERANCE - margin and not blind:
         return "no_worse"
     return "worse" if significant else "unresolved"
 
 
 def suspects_loss(finding: ScoreFinding, evidence: Evidence | None, difference: float, margin: float) -> bool:
-    suspicious = evidence is not None and evidence.p_value <= SUSPICIOUS_P
-    return finding == "unresolved" and suspicious and difference < -margin - TOLERANCE
+    """A handful of tasks can never give a small p, so there it is enough that every one of them fell."""
+    if evidence is None or finding != "unresolved" or difference >= -margin - TOLERANCE:
+        return False
+    return evidence.p_value <= max(SUSPICIOUS_P, 2 / evidence.deals if evidence.deals else 0)

@@ -3,7 +3,7 @@
 A plan in stages and a plan with rounds differ only in where their `LookRule` comes from.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy.special import ndtr
 
@@ -18,6 +18,9 @@ class LookRule:
     score: Level
     cost: Level
     futile_above: float | None  # the score's p-value; None where no p-value is futile
+
+    def halved(self, times: int) -> "LookRule":
+        return replace(self, score=self.score.halved(times), cost=self.cost.halved(times))
 
     def is_futile(self, score_p_value: float | None, cost: CostFinding) -> bool:
         """A saving is worth confirming, however small the difference in score."""

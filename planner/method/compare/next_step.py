@@ -8,6 +8,7 @@ import numpy as np
 
 from evalsvc.contract.verdict import Action, NextStep
 from planner.method.common import Integers
+from planner.method.compare.aim import is_published_method
 from planner.method.compare.arms import Arm, Context, Pairing, mean
 from planner.method.compare.cost import CostVerdict, known_costs
 from planner.method.compare.findings import FEWEST_VARYING_TASKS, Decision, suspects_loss
@@ -42,6 +43,8 @@ def next_step(
         return None
     if decision == "continue":
         step = up_to("next_round", fewer_runs + 1)
+    elif score.withheld_by == "more_errors":
+        step = NextStep("mend_errors")
     elif score.hangs_on_empty_slots or (pairing.left_out and _costs_would_decide(score, cost)):
         step = NextStep("fill_runs", cost_usd=_price_of_empty_slots(pairing, context))
     elif score.blind_spot == "off_target" and not _nearly_resolved(score):
@@ -64,12 +67,12 @@ def next_step(
 
 
 def _costs_would_decide(score: ScoreVerdict, cost: CostVerdict) -> bool:
-    return score.finding == "no_worse" and cost.finding == "unknown"
+    return score.finding == "no_worse" and cost.finding == "unknown" and not cost.priced_differently
 
 
 def _nearly_resolved(score: ScoreVerdict) -> bool:
     """A suspected loss, or its mirror image."""
-    return suspects_loss(score.finding, score.evidence, -abs(score.difference), score.margin)
+    return suspects_loss(score.finding, score.evidence, -abs(score.full_score_difference), score.margin)
 
 
 def _runs_to_see_the_margin(
@@ -87,7 +90,10 @@ def _runs_to_see_the_margin(
     if stays_blind and abs(score.difference) <= rules.margin:
         return None
     effect = rules.margin or Rules().margin
-    runs = fewest_runs(Sensitivity(measure, rules, spread, pairing.baseline.published).curve, effect, choices)
+    shown = (
+        1.0 if is_published_method(measure, rules) else min(score.sensitivity or 1, score.breakage_sensitivity or 1, 1)
+    )
+    runs = fewest_runs(Sensitivity(measure, rules, spread, pairing.baseline.published).curve, effect * shown, choices)
     if runs is None or can_be_significant(measure, rules, pairing.candidate.published, runs=runs):
         return None
     return runs, effect, spread.source

@@ -28,7 +28,6 @@ class Noise:
 
     published: RawScores = field(default_factory=dict)
     repeats: Sequence[RawScores] = ()
-    searched: bool = False  # the tasks were chosen on these very published runs, and partly for their low noise
 
 
 @dataclass(frozen=True, eq=False)

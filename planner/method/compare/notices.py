@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from evalsvc.refusal import listing
 from planner.method.common import Notice
 from planner.method.compare import wording
-from planner.method.compare.aim import FAITHFUL_SENSITIVITY, understated
-from planner.method.compare.arms import Arm, Pairing
+from planner.method.compare.arms import Pairing
 from planner.method.compare.broken import Broken, BrokenInArm
 from planner.method.compare.rounds import Look
 from planner.method.compare.score import ScoreVerdict
-from planner.method.measure import MeasuredTask, is_saturated
 
 
-def notices(pairing: Pairing, score: ScoreVerdict, broken: Broken | None, look: Look | None) -> Iterator[Notice]:
+def notices(
+    pairing: Pairing, score: ScoreVerdict, as_zero: ScoreVerdict | None, broken: Broken | None, look: Look | None
+) -> Iterator[Notice]:
+    """`as_zero` is the score with errors as 0, if the candidate had significantly more."""
     baseline, candidate = pairing.baseline, pairing.candidate
     if baseline.configuration != candidate.configuration:
         yield Notice(
@@ -22,20 +23,18 @@ def notices(pairing: Pairing, score: ScoreVerdict, broken: Broken | None, look: 
             f"{candidate.configuration or 'an unnamed one'}, so the verdict covers that change too. "
             "To judge another change alone, run both arms with one configuration.",
         )
-    if pairing.measure.scale != "rank" and is_saturated(raw_mean := pairing.baseline_raw_mean):
-        yield Notice(
-            "saturated_baseline",
-            f"The baseline's mean raw score is {wording.percent(raw_mean)}, so these tasks leave a change little room "
-            "to show. Freeze a plan with the targeted method, which picks tasks with room to move at your level.",
+    yield from _of_blind_spot(pairing, score)
+    if as_zero:
+        before, after = (
+            sum(bool(result.lost_tries) for task in pairing.tasks for result in arm.of(task))
+            for arm in (baseline, candidate)
         )
-    yield from _of_sensitivity(pairing, score)
-    for side, arm in (("baseline", baseline), ("candidate", candidate)):
-        if repeated := [task.name for task in pairing.tasks if _repeats_a_result(arm, task)]:
-            yield Notice(
-                "cached_repetitions",
-                f"In the {side}, results repeat both score and cost exactly, as a cache would make them: "
-                f"{listing(repeated)}. Copies overstate the evidence, so turn the cache off and run again.",
-            )
+        yield Notice(
+            "more_errors",
+            f"{wording.counted(after, 'result')} of the candidate came only after an error or a skip, against {before} "
+            f"of the baseline. With those as 0, the difference is {wording.points(as_zero.full_score_difference, '+')} "
+            f"and the finding {as_zero.finding}. A good finding stands only if it holds both ways.",
+        )
     if broken and (broken.candidate_has_more or broken.worse):
         yield Notice(
             "more_broken_tests",
@@ -72,23 +71,27 @@ def stage_notices(judged: int, candidate_stage: int) -> Iterator[Notice]:
         )
 
 
-def _of_sensitivity(pairing: Pairing, score: ScoreVerdict) -> Iterator[Notice]:
+def unconfirmed(claim: str) -> Notice:
+    return Notice(
+        "not_confirmed", f"The fresh runs do not confirm that the candidate is {claim}, even at a one-sided 0.1."
+    )
+
+
+def _of_blind_spot(pairing: Pairing, score: ScoreVerdict) -> Iterator[Notice]:
     aimed_at, found_at = pairing.measure.target_level, score.baseline_predicted_full_score
-    if aimed_at is not None:
-        if score.blind_spot == "off_target" and found_at is not None:
-            yield Notice(
-                "off_target",
-                f"The plan is aimed at a full score of {aimed_at:.0%}, but the baseline's results point to "
-                f"{found_at:.0%}. So far from its level, it cannot rule out a loss. "
-                f"Freeze its next version with a level of {found_at:.2f}.",
-            )
-    elif score.finding == "no_worse" and score.sensitivity is not None and score.sensitivity < FAITHFUL_SENSITIVITY:
-        yield understated(score.sensitivity)
-
-
-def _repeats_a_result(arm: Arm, task: MeasuredTask) -> bool:
-    priced = [(result.score, result.cost_usd) for result in arm.of(task) if result.cost_usd]
-    return len(set(priced)) < len(priced)
+    if score.blind_spot == "saturated_baseline":
+        yield Notice(
+            "saturated_baseline",
+            f"The baseline's mean raw score is {wording.percent(pairing.baseline_raw_mean)}, so these tasks leave a "
+            "change little room to show. Freeze a plan with the targeted method, which picks tasks with room to move.",
+        )
+    elif score.blind_spot == "off_target" and aimed_at is not None and found_at is not None:
+        yield Notice(
+            "off_target",
+            f"The plan is aimed at a full score of {aimed_at:.0%}, but the baseline's results point to "
+            f"{found_at:.0%}. So far from its level, it cannot rule out a loss. "
+            f"Freeze its next version with a level of {found_at:.2f}.",
+        )
 
 
 def _breakage(arm: BrokenInArm | None) -> str:

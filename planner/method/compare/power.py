@@ -1,6 +1,5 @@
-"""What a plan can see, said before money is spent. The effect is a shift of every task's score on the plan's scale."""
+"""What a plan can see, said before money is spent."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -9,15 +8,14 @@ from typing import Literal
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from planner.method.common import Notice
-from planner.method.compare.arms import mean
-from planner.method.compare.findings import FEWEST_VARYING_TASKS
 from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, first_usable, flaky_tasks, published_spreads
+from planner.method.compare.promise import promise_of
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.samples import Side
 from planner.method.compare.sensitivity import Curve, Sensitivity, fewest_runs, most_runs_per_arm
 from planner.method.compare.simulation import SimulatedCurve, simulated_curve
 from planner.method.compare.wording import counted, dollars, points
-from planner.method.measure import Measure, Rules, TestName, is_saturated
+from planner.method.measure import Measure, Rules, TestName
 from planner.method.trials import Cell
 
 DEFAULT_LIMITS = Limits()
@@ -28,8 +26,8 @@ MUCH_SMALLER = 0.75  # another plan is worth naming when it sees a change of thi
 class Power:
     """`power` and `least_detectable_effect` are for one run per arm. `reason` says why a figure is None or power 0.
 
-    The `full_score_` figures take `effect` in points of full score, which mean the same on every plan.
-    They need the curves of the plan's tasks.
+    Those take `effect` as a shift of every task on the plan's scale. The `full_score_` figures take it in points of
+    full score, of the kind that the plan sees least. They need the curves of its tasks, or the team's own repeats.
     """
 
     effect: float
@@ -103,24 +101,19 @@ def plan_power(
         method="simulation" if isinstance(one_run, SimulatedCurve) else "formula",
         reason=obstacle or out_of_reach,
         flaky_tasks=flaky_tasks(measure.tasks, noise.repeats, own),
-        warnings=tuple(_caveats(measure, noise, spread)),
+        warnings=tuple(_borrowed(spread)),
+        sensitivity=measure.sensitivity,
     )
-    if (gain := measure.sensitivity) is not None:
-        full_runs = runs_to_see(gain * effect) if gain > 0 else None
+    if promise := promise_of(measure, rules, cells, noise.repeats):
+        full_runs = promise.fewest_runs(effect, choices)
         answer = replace(
             answer,
-            sensitivity=gain,
-            full_score_effect=in_full_score(least, gain),
-            full_score_power=one_run.power(gain * effect) if one_run and gain > 0 else 0.0,
+            full_score_effect=promise.least_change(),
+            full_score_power=promise.power(effect),
             full_score_runs=full_runs,
             full_score_cost_usd=2 * full_runs * run_cost_usd if full_runs and run_cost_usd else None,
         )
     return replace(answer, summary=_sentence(answer, measure, rules, most_runs))
-
-
-def in_full_score(shift: float | None, sensitivity: float | None) -> float | None:
-    """The change of full score that shifts a plan's score by so much."""
-    return shift / sensitivity if shift is not None and sensitivity and sensitivity > 0 else None
 
 
 def _cells(measure: Measure, noise: Noise) -> dict[str, Cell]:
@@ -147,42 +140,13 @@ def _unknown(measure: Measure, rules: Rules, noise: Noise, effect: float, obstac
     return Power(effect, rules.test, summary, reason=reason)
 
 
-def _caveats(measure: Measure, noise: Noise, spread: Spread) -> Iterator[Notice]:
+def _borrowed(spread: Spread) -> Iterator[Notice]:
     if borrowed := int((~spread.known).sum()):
         yield Notice(
             "variance_borrowed",
             f"The mean variance of the other tasks stands in for {counted(borrowed, 'task')} without repeated "
             "results. A baseline of two runs would measure it.",
         )
-    if spread.source == "curves":
-        if measure.response and measure.response.thin:
-            yield Notice(
-                "power_overstated",
-                "These figures are optimistic: the snapshot has so few runs of each task that its curves fit them "
-                "too well. A baseline of two runs would measure the noise.",
-            )
-        return
-    if noise.searched and spread.source == "published":
-        yield Notice(
-            "power_overstated",
-            "These figures are optimistic: the search favoured tasks whose published runs happened to agree. "
-            "A baseline of two runs would measure their noise afresh.",
-        )
-        return
-    repeats = noise.repeats if spread.source == "repeated_runs" else [noise.published]
-    means = [mean(list(scores)) for rows in repeats for t in measure.tasks if len(scores := rows.get(t.name, ()))]
-    varying = int((spread.variances > 0).sum())
-    if measure.scale != "rank" and means and is_saturated(mean(means)):
-        why = "these tasks are saturated"
-    elif varying < min(FEWEST_VARYING_TASKS, math.ceil(len(measure.tasks) / 2)):
-        why = f"only {varying} of {counted(len(measure.tasks), 'task')} varied between repeats"
-    else:
-        return
-    yield Notice(
-        "power_overstated",
-        f"These figures are optimistic: {why}, so a real change would not move every task alike. "
-        f"{_room_to_move(measure)}",
-    )
 
 
 def _room_to_move(measure: Measure) -> str:
@@ -192,22 +156,18 @@ def _room_to_move(measure: Measure) -> str:
 
 
 def _sentence(power: Power, measure: Measure, rules: Rules, most_runs: int) -> str:
-    """In points of full score where they are known, and otherwise on the plan's own scale."""
+    if power.full_score_power is None:
+        return "What this plan can see in points of full score is unknown. Measure a baseline of two runs."
     one_run = "The last stage" if measure.stages else "One run" if rules.rounds == 1 else "The first round"
-    least, runs, cost, unit = power.least_detectable_effect, power.runs, power.cost_usd, ""
-    if power.sensitivity is not None:
-        least, runs, cost = power.full_score_effect, power.full_score_runs, power.full_score_cost_usd
-        unit = " of full score"
-    if least is None or least > 1:
+    least, runs, cost = power.full_score_effect, power.full_score_runs, power.full_score_cost_usd
+    if least is None:
         text = f"{one_run} cannot be relied on to see a change of any size"
     else:
-        text = f"{one_run} sees a change of {points(max(least, 0.001))}{unit} four times in five"
+        text = f"{one_run} sees a change of {points(least)} of full score four times in five"
     text += f"; seeing {points(power.effect)} "
     if runs is None:
         text += f"takes more than the {counted(most_runs, 'run')} per arm that this plan allows."
     else:
         price = f" and {dollars(cost)} for both arms" if cost else ""
         text += f"takes {counted(runs, 'run')} per arm{price}."
-    if power.sensitivity is not None and abs(power.sensitivity - 1) > 0.1:
-        text += f" One point of full score moves this plan's own score by {power.sensitivity:.2f}."
-    return " ".join([text, *(notice.detail for notice in power.warnings if notice.code == "power_overstated")])
+    return text

@@ -24,6 +24,9 @@ class Level:
     alpha: float
     bound_alpha: float
 
+    def halved(self, times: int) -> "Level":
+        return Level(self.alpha / 2**times, self.bound_alpha / 2**times)
+
 
 SINGLE_LOOK = Level(ALPHA, ALPHA)
 

@@ -2,12 +2,12 @@
 
 from typing import get_args
 
-from evalsvc.contract.verdict import BlindSpot, Fills, ScoreVerdict
+from evalsvc.contract.verdict import Fills, ScoreVerdict
 from evalsvc.refusal import listing
-from planner.method.compare.aim import Aim, aim_of
+from planner.method.compare.aim import aim_of, full_score_factor, is_published_method
 from planner.method.compare.arms import Pairing
 from planner.method.compare.exact import exact_test
-from planner.method.compare.findings import ScoreFinding, blind_spot, score_finding, suspects_loss
+from planner.method.compare.findings import blind_spot, is_significant, score_finding, stretched, suspects_loss
 from planner.method.compare.parametric import moderated_test, observed_test, priors_of, slopes_of, transferred_test
 from planner.method.compare.reach import usable_cells, wrong_scale
 from planner.method.compare.samples import Evidence, Level, Samples
@@ -22,20 +22,25 @@ def judge_score(
         name: exact if exact and name == "exact" else _run_test(name, pairing, samples, level)
         for name in get_args(TestName)
     }
-    measure, aim = pairing.compared, _aim(pairing, samples)
-    tests = {name: _guarded(answer, aim) for name, answer in answers.items()}
-    blind = _blind_spot(pairing, samples, rules, aim)
-    finding = score_finding(tests[rules.test], samples.difference, rules.margin, blind, level)
+    tests = {name: None if isinstance(answer, str) else answer for name, answer in answers.items()}
+    measure, evidence, is_published = pairing.compared, tests[rules.test], is_published_method(pairing.measure, rules)
+    baseline, candidate = (float(samples.weights @ side.means) for side in (samples.baseline, samples.candidate))
+    aim = aim_of(measure, baseline, pairing.baseline.runs)
+    shown = float(aim.share_shown) if aim and not is_published else 1.0
+    bound = stretched(evidence.lower_bound, shown) if evidence and evidence.lower_bound is not None else None
+    blind = blind_spot(samples, measure.scale, pairing.baseline_raw_mean, rules.margin * shown)
+    blind = "off_target" if aim and aim.off_target else blind
+    finding = score_finding(is_significant(evidence, level), samples.difference, bound, rules.margin, blind)
     fills = None
     if pairing.left_out:
-        fills = Fills(finding, *(_finding_when_filled(pairing, rules, level, fill) for fill in (0.0, 1.0)))
+        filled = (finding_of(pairing.filled(1 - fill, fill), rules, level).finding for fill in (0.0, 1.0))
+        fills = Fills(finding, *filled)
         finding = finding if fills.agree else "unresolved"
-    baseline, candidate = (float(samples.weights @ side.means) for side in (samples.baseline, samples.candidate))
     # A fall from all passes to all failures has no variance, and must not get through a gate for that.
-    hint = tests[rules.test] or tests["exact"]
+    hint = evidence or tests["exact"]
     return ScoreVerdict(
         finding=finding,
-        suspected_loss=suspects_loss(finding, hint, samples.difference, rules.margin),
+        suspected_loss=suspects_loss(finding, hint, stretched(samples.difference, shown), rules.margin),
         baseline=baseline,
         candidate=candidate,
         difference=samples.difference,
@@ -49,36 +54,22 @@ def judge_score(
         fills=fills,
         baseline_predicted_full_score=measure.predicted_full_score(baseline),
         candidate_predicted_full_score=measure.predicted_full_score(candidate),
-        sensitivity=float(aim.sensitivity) if aim else measure.sensitivity,
+        sensitivity=float(aim.ability) if aim else None,
+        breakage_sensitivity=float(aim.breakage) if aim else None,
+        full_score_factor=1.0 if is_published else full_score_factor(measure, baseline, candidate),
+        full_score_lower_bound=None if is_published else bound,
+        full_score_margin=min(1.0, rules.margin / float(aim.share_shown)) if aim and is_published else None,
     )
 
 
+def finding_of(pairing: Pairing, rules: Rules, level: Level) -> ScoreVerdict:
+    """For another reading of the same arms."""
+    return judge_score(pairing, pairing.samples(), rules, level)
+
+
 def deciding_evidence(pairing: Pairing, samples: Samples, rules: Rules, level: Level) -> Evidence | None:
-    return _guarded(_run_test(rules.test, pairing, samples, level), _aim(pairing, samples))
-
-
-def _aim(pairing: Pairing, samples: Samples) -> Aim | None:
-    return aim_of(pairing.compared, samples.weights @ samples.baseline.means)
-
-
-def _guarded(answer: Evidence | str, aim: Aim | None) -> Evidence | None:
-    if isinstance(answer, str):
-        return None
-    return aim.stretched(answer) if aim else answer
-
-
-def _blind_spot(pairing: Pairing, samples: Samples, rules: Rules, aim: Aim | None) -> BlindSpot | None:
-    if aim and aim.off_target:
-        return "off_target"
-    return blind_spot(samples, pairing.measure.scale, pairing.baseline_raw_mean, rules.margin)
-
-
-def _finding_when_filled(pairing: Pairing, rules: Rules, level: Level, candidate_fill: float) -> ScoreFinding:
-    filled = pairing.filled(1 - candidate_fill, candidate_fill)
-    samples = filled.samples()
-    blind = _blind_spot(filled, samples, rules, _aim(filled, samples))
-    evidence = deciding_evidence(filled, samples, rules, level)
-    return score_finding(evidence, samples.difference, rules.margin, blind, level)
+    answer = _run_test(rules.test, pairing, samples, level)
+    return None if isinstance(answer, str) else answer
 
 
 def _run_test(name: TestName, pairing: Pairing, samples: Samples, level: Level) -> Evidence | str:

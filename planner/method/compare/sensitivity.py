@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -69,18 +70,27 @@ class Sensitivity:
         self.weights = np.array([task.weight for task in measure.tasks])
         self.weights /= self.weights.sum()
         self.repetitions = np.array([task.repetitions for task in measure.tasks])
+        self._obstacle = cache(partial(can_be_significant, measure, rules, published))
 
-    def curve(self, runs: int) -> StudentCurve | None:
-        """None when the test cannot be significant."""
-        if can_be_significant(self.measure, self.rules, self.published, runs=runs):
+    @cached_property
+    def _priors(self) -> Floats:
+        return priors_of(self.measure.tasks)
+
+    @cached_property
+    def _assumed(self) -> Spread:
+        return spread_of_cells(self.measure.tasks, self.published)
+
+    def curve(self, runs: int, spread: Spread | None = None) -> StudentCurve | None:
+        """None when the test cannot be significant. `spread` takes the place of its own."""
+        if self._obstacle(runs=runs):
             return None
-        results = runs * self.repetitions
+        results, spread = runs * self.repetitions, spread or self.spread
         per_variance = 2 * self.weights**2 / results
-        terms = per_variance * self.spread.variances
+        terms = per_variance * spread.variances
         variance = float(terms.sum())
         if variance == 0:
             return None
-        between = self.spread.between_share
+        between = spread.between_share
         error = math.sqrt(float(terms @ (1 + between * (results - 1))))
 
         def critical(freedom: float) -> float:
@@ -88,14 +98,14 @@ class Sensitivity:
 
         match self.rules.test:
             case "transferred":
-                assumed = spread_of_cells(self.measure.tasks, self.published)
+                assumed = self._assumed
                 assumed_terms = per_variance * assumed.variances
                 floor = critical(satterthwaite(assumed_terms, 2 * assumed.freedom)) * float(assumed_terms.sum())
-                return StudentCurve(error, satterthwaite(terms, self.spread.freedom), floor)
+                return StudentCurve(error, satterthwaite(terms, spread.freedom), floor)
             case "moderated":
                 # The shift itself counts as variance here, so the threshold grows with it.
                 blend = critical(math.inf) * per_variance / (PRIOR_RUNS + 2 * results - 1)
-                squares = PRIOR_RUNS * priors_of(self.measure.tasks) + (2 * results - 1) * self.spread.variances
+                squares = PRIOR_RUNS * self._priors + (2 * results - 1) * spread.variances
                 return StudentCurve(error, math.inf, float(blend @ squares), float(blend @ results) / 2)
             case "observed":
                 # Welch's test estimates its own degrees of freedom, and from few results it finds far too few:
@@ -108,8 +118,8 @@ class Sensitivity:
                 freedom = max(1.0, satterthwaite(per_variance, 2 * results - 1) - 1)
                 dealt = float(terms @ (1 - between + between * results / (2 * results - 1)))
                 threshold = math.sqrt(critical(freedom) * dealt)
-                if self.spread.steps is not None:
-                    threshold += _continuity_correction(self.weights * self.spread.steps / results, terms / variance)
+                if spread.steps is not None:
+                    threshold += _continuity_correction(self.weights * spread.steps / results, terms / variance)
                 return StudentCurve(error, freedom, threshold**2)
 
 

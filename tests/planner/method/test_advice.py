@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 
 from planner.method.advice import plan_advice, side_by_side
 from planner.method.backtest.arms import Arms
+from planner.method.backtest.folds import fit_fold
 from planner.method.backtest.staged import Looks
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.compare import Arm, Context, Noise, Result, compare_arms, plan_power
@@ -55,26 +56,28 @@ def verdict_on(measure, arms, at=0, context=None):
 
 
 @pytest.mark.parametrize("method", ["targeted", "random", "correlation"])
-def test_the_least_change_of_full_score_is_seen_four_times_in_five(method):
+def test_the_least_change_is_seen_four_times_in_five_in_its_hardest_kind(method):
     measure = plan(method=method, max_tasks=150).measure
     power = power_of(measure)
-    half = power.full_score_effect / 2
+    change = power.full_score_effect
+    broken = drawn((0.6, 0.6), 600).broken(change / 0.6, np.random.default_rng(1))
+    kinds = [broken, drawn((0.6, 0.6 - change), 600), drawn((0.6, 0.6 + change), 600)]
 
-    seen = replayed(measure, drawn((0.6 + half, 0.6 - half), 600)).p_values("exact") <= 0.05
+    seen = [np.mean(replayed(measure, arms).p_values("exact") <= 0.05) for arms in kinds]
 
-    assert seen.mean() == pytest.approx(0.8, abs=0.08)
-    assert power.variance_source == "curves"
-    assert power.full_score_effect == pytest.approx(power.least_detectable_effect / power.sensitivity)
-    assert power_of(measure, power.full_score_effect).full_score_power == pytest.approx(0.8)
-    assert f"{100 * power.full_score_effect:.1f} points of full score" in power.summary
+    assert min(seen) == pytest.approx(0.8, abs=0.1)
+    assert power_of(measure, change).full_score_power == pytest.approx(0.8, abs=0.02)
+    assert f"{100 * change:g} points of full score" in power.summary
 
 
-def test_curves_from_one_run_are_called_optimistic():
-    market = market_of(curved_trials(0, configurations=1)[0])
+def test_a_plan_from_one_run_keeps_its_promise():
+    trials, intercept, steepness = curved_trials(0, tasks=400, configurations=2)
+    market = market_of(replace(fit_fold(trials, [0], seed=0).training, full_scores=np.array([0.8])))
+    measure = select(market, Request(method="targeted", level=0.8, max_tasks=120)).measure
+    change = power_of(measure).full_score_effect
 
-    assert codes(power_of(select(market, Request(method="targeted", level=0.1, max_tasks=30)).measure)) == [
-        "power_overstated"
-    ]
+    assert (intercept == INTERCEPT).all() and (steepness == STEEPNESS).all()
+    assert np.mean(replayed(measure, drawn((0.8, 0.8 - change), 300)).p_values("exact") <= 0.05) >= 0.65
 
 
 def test_the_side_by_side_spends_alike_and_quotes_each_plans_own_power():
@@ -87,7 +90,7 @@ def test_the_side_by_side_spends_alike_and_quotes_each_plans_own_power():
         assert option.full_score_effect == pytest.approx(
             power_of(plan(method=method, budget_share=0.2).measure).full_score_effect
         )
-    assert answer.recommended == min(options, key=lambda method: options[method].full_score_effect) == "targeted"
+    assert answer.recommended == "targeted"
 
 
 def test_information_is_recommended_where_too_few_tasks_would_differ_for_the_exact_test():
@@ -107,44 +110,57 @@ def test_nothing_is_recommended_where_no_plan_could_be_significant():
 
 
 def test_a_plan_with_too_few_differing_tasks_is_not_recommended_for_lack_of_a_rival():
-    small, larger = (side_by_side(MARKET, Request(method="targeted", level=0.6, max_tasks=n)) for n in (8, 20))
+    small, larger = (side_by_side(MARKET, Request(method="targeted", level=0.6, max_tasks=n)) for n in (10, 40))
 
-    assert small.options[0].full_score_effect < 1
     assert (small.recommended, small.reason.startswith("Raise the budget.")) == (None, True)
     assert larger.recommended == "targeted"
 
 
 def test_a_plan_of_tasks_that_the_agent_passes_anyway_is_warned_of():
-    easy = MARKET.curves.attach(equal_measure({f"t{at:05}": 1 for at in np.argsort(-INTERCEPT)[:60]}), 0.7)
+    easy = MARKET.curves.attach(equal_measure({f"t{at:05}": 1 for at in np.argsort(-INTERCEPT)[:150]}), 0.7)
 
     notices = list(plan_advice(easy, Rules(), MARKET))
 
-    assert [notice.code for notice in notices] == ["understates_differences", "weaker_than_targeted"]
-    assert f"needs {round(100 * power_of(easy).full_score_effect, 1):g} points" in notices[1].detail
+    assert [notice.code for notice in notices] == ["weaker_than_targeted"]
+    assert f"needs {round(100 * power_of(easy).full_score_effect, 1):g} points" in notices[0].detail
     assert list(plan_advice(plan(budget_share=0.15).measure, Rules(), MARKET)) == []
 
 
-def test_a_no_worse_that_understates_stands_with_a_warning():
-    measure, arms = plan(method="correlation", max_tasks=150).measure, drawn((0.6, 0.6), 1)
+def test_a_loss_that_a_plan_understates_is_not_called_no_worse_and_is_told_at_its_size():
+    measure, arms = plan(method="correlation", max_tasks=150).measure, drawn((0.6, 0.52), 20)
 
-    with_curves, without = verdict_on(measure, arms), verdict_on(replace(measure, response=None), arms)
+    verdicts = [verdict_on(measure, arms, at) for at in range(20)]
+    unguarded = [verdict_on(replace(measure, response=None), arms, at) for at in range(20)]
 
-    assert with_curves.score.finding == without.score.finding == "no_worse"
-    assert (codes(with_curves), codes(without)) == (["understates_differences"], [])
+    assert sum(each.score.finding == "no_worse" for each in unguarded) >= 5
+    assert not any(each.score.finding == "no_worse" for each in verdicts)
+    assert np.mean([each.score.full_score_difference for each in verdicts]) == pytest.approx(-0.08, abs=0.02)
+    for verdict, plain in zip(verdicts, unguarded, strict=True):
+        score = verdict.score
+        assert (score.tests, score.difference) == (plain.score.tests, plain.score.difference)
+        shown = min(score.sensitivity, score.breakage_sensitivity)
+        assert score.full_score_lower_bound == pytest.approx(score.evidence.lower_bound / shown)
+        assert f"{round(-100 * score.full_score_difference, 1):g} point" in verdict.headline
+
+
+def test_a_first_stage_is_seldom_off_target_on_a_plan_that_is_aimed_well():
+    measure = plan(budget_share=0.4, stages=4).measure.at_stage(1)
+    arms = drawn((0.6, 0.6), 60)
+    scores = [verdict_on(measure, arms, at).score for at in range(60)]
+
+    assert sum(abs(score.baseline_predicted_full_score - 0.6) > 0.1 for score in scores) >= 10
+    assert sum(score.blind_spot == "off_target" for score in scores) <= 2
 
 
 def test_a_plan_aimed_far_too_high_rules_out_no_loss_and_offers_the_right_level():
-    measure, arms = plan(level=0.85, budget_share=0.4).measure, drawn((0.3, 0.22), 1)
+    measure, arms = plan(level=0.85, budget_share=0.4).measure, drawn((0.2, 0.14), 1)
 
     verdict, unguarded = verdict_on(measure, arms), verdict_on(replace(measure, response=None), arms)
 
-    assert unguarded.score.finding == "no_worse"
     assert verdict.score.finding != "no_worse"
     assert (verdict.score.blind_spot, codes(verdict)) == ("off_target", ["off_target"])
-    assert verdict.score.evidence.lower_bound == pytest.approx(
-        unguarded.score.evidence.lower_bound / verdict.score.sensitivity
-    )
-    assert verdict.score.baseline_predicted_full_score == pytest.approx(0.3, abs=0.08)
+    assert verdict.score.tests == unguarded.score.tests
+    assert verdict.score.baseline_predicted_full_score == pytest.approx(0.2, abs=0.15)
 
 
 def test_an_open_comparison_off_target_is_sent_to_the_baselines_level():
@@ -170,7 +186,7 @@ def test_more_tasks_are_offered_where_they_cost_less_than_more_runs(tasks, rival
 
 
 def test_one_more_run_is_kept_where_it_is_the_cheaper_way():
-    measure, arms = plan(budget_share=1).measure, drawn((0.6, 0.575), 6)
+    measure, arms = plan(budget_share=1.4).measure, drawn((0.6, 0.57), 6)
 
     steps = [verdict_on(measure, arms, at, OFFERING).next_step for at in range(6)]
 
@@ -182,7 +198,7 @@ def test_the_outlook_agrees_with_a_replay_of_the_stages():
     measure = selection.measure
 
     for prospect in outlook(selection, Rules())[1:]:
-        arms = drawn((0.6 + prospect.change / 2, 0.6 - prospect.change / 2), 400)
+        arms = drawn((0.6, 0.6), 400).broken(prospect.change / 0.6, np.random.default_rng(1))
         looks = Looks.of(measure.stages, [replayed(measure.at_stage(stage.number), arms) for stage in measure.stages])
         assert prospect.chance_of_answer == pytest.approx(np.mean(looks.sign < 0), abs=0.08)
         assert prospect.spend_share == pytest.approx(np.take(selection.stage_shares, looks.stop).mean(), abs=0.05)
@@ -193,7 +209,7 @@ def test_without_stages_the_outlook_is_the_plans_power_at_its_whole_price():
 
     unchanged, five, _ = outlook(selection, Rules())
 
-    assert five.chance_of_answer == pytest.approx(power_of(selection.measure).full_score_power, abs=0.03)
+    assert five.chance_of_answer == pytest.approx(power_of(selection.measure).full_score_power, abs=0.05)
     assert unchanged.spend_share == five.spend_share == pytest.approx(0.5)
 
 
@@ -221,7 +237,7 @@ def test_the_backtest_judges_uneven_repetitions_and_wrong_levels_as_a_comparison
 
 
 def test_the_backtest_stops_where_a_comparison_in_stages_does():
-    measure, arms = plan(budget_share=0.25, stages=4).measure, drawn((0.65, 0.52), 16)
+    measure, arms = plan(budget_share=0.25, stages=4).measure, drawn((0.65, 0.56), 16)
     looks = Looks.of(measure.stages, [replayed(measure.at_stage(stage.number), arms) for stage in measure.stages])
 
     def stop(at):

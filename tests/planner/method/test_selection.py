@@ -26,10 +26,12 @@ def attempts(selection):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_at_equal_costs_no_other_purchase_has_more_precision(seed):
+def test_at_equal_costs_no_other_purchase_has_more_precision(seed, monkeypatch):
+    for module in ("attempts", "weights"):  # Breakage has tests of its own.
+        monkeypatch.setattr(f"planner.method.{module}.BREAKAGE_FLOOR", 0)
     market = market_of(curved_trials(seed, tasks=6)[0])
     curves = market.curves.standing
-    at, between = curves.at(0.6), curves.between_share
+    at, between = curves.at(0.4), curves.between_share
 
     def precisions(counts):
         return np.array([n and 1 / (between + (1 - between) / n) for n in counts]) * at.slope**2 / at.variance
@@ -37,7 +39,7 @@ def test_at_equal_costs_no_other_purchase_has_more_precision(seed):
     best = max(
         (each for each in product(range(4), repeat=6) if sum(each) == 6), key=lambda each: precisions(each).sum()
     )
-    selection = plan(market, budget_share=1, max_repetitions=3)
+    selection = plan(market, level=0.4, budget_share=1, max_repetitions=3)
 
     assert tuple(attempts(selection).get(task, 0) for task in curves.tasks) == best
     weights = [selection.measure.weights.get(task, 0) for task in curves.tasks]

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from planner.method.compare import Arm, Context, Result, compare_arms
-from planner.method.compare.spending import nominal_alphas
 from planner.method.measure import LinearScale, Measure, MeasuredTask, RankScale, Rules, Shrinkage, equal_measure
+from planner.method.spending import nominal_alphas
 from planner.method.stages import Stage, StageTask
 
 MIDDLING = np.array([0.3, 0.5, 0.7, 0.4, 0.6, 0.35, 0.55, 0.65])

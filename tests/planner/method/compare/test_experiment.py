@@ -23,10 +23,14 @@ def solving(count, tasks=12, cost=None):
 
 
 def simulated_winner(rng, tasks, gaps):
+    return simulated_standings(rng, tasks, gaps).winner
+
+
+def simulated_standings(rng, tasks, gaps):
     """Tasks differ in difficulty. Each candidate's chance on every task is the same curve, raised by its gap."""
     chances = rng.uniform(0.2, 0.8, tasks)
     arms = [arm_of(rng.random(tasks) < chances + gap) for gap in gaps]
-    return standings(measure_of(tasks), Rules(), arms).winner
+    return standings(measure_of(tasks), Rules(), arms)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -37,9 +41,10 @@ def test_holm_agrees_with_statsmodels(seed):
 
 
 def test_a_winner_beats_each_other_candidate_by_the_sign_test():
-    found = standings(measure_of(12), Rules(), [solving(2), solving(12), solving(6)], every_pair=True)
+    found = standings(measure_of(12), Rules(), [solving(2), solving(12), solving(5)], every_pair=True)
+    assert found.alpha == pytest.approx(0.05 / 3)
     assert (found.winner, found.leaders, found.cheapest_leader) == (1, [1], None)
-    p_values = [stats.binomtest(0, flips).pvalue for flips in (10, 6, 4)]
+    p_values = [stats.binomtest(0, flips).pvalue for flips in (10, 7, 3)]
     assert [gap and gap.p_value for gap in found.to_best] == pytest.approx([p_values[0], None, p_values[1]])
     adjusted = multipletests(p_values, method="holm")[1]
     assert found.holm_p_values == pytest.approx([adjusted[0], None, adjusted[1]])

@@ -30,10 +30,6 @@ def test_a_known_variance_gives_the_textbook_figures():
     assert found.power == pytest.approx(stats.norm.cdf(0.05 / error - 1.96), abs=0.002)
     assert found.least_detectable_effect == pytest.approx(2.802 * error, rel=0.002)
     assert (found.runs, found.cost_usd, found.candidate_cost_usd) == (8, 32, 16)
-    assert found.summary == (
-        "One run sees a change of 14 points four times in five; "
-        "seeing 5 points takes 8 runs per arm and $32.00 for both arms."
-    )
 
 
 @pytest.mark.parametrize(
@@ -92,7 +88,6 @@ def test_flaky_tasks_are_those_that_move_between_repeats():
         {"task": name(5), "share_of_noise": pytest.approx(0.8), "largest_swing": 1, "results": 3},
         {"task": name(2), "share_of_noise": pytest.approx(0.2), "largest_swing": 0.5, "results": 3},
     ]
-    assert codes(found) == ["power_overstated"]
 
 
 @pytest.mark.parametrize(
@@ -116,8 +111,17 @@ def test_a_task_without_repeats_borrows_and_says_so():
     assert found.power == pytest.approx(power(equal(8), Noise(normal_runs(8))).power)
 
 
-def test_a_saturated_plan_says_that_its_figures_are_optimistic():
-    assert "saturated" in power(calibrated(8), Noise(normal_runs(8, 0.005, centre=0.98))).summary
+def test_one_configurations_published_runs_alone_promise_nothing():
+    found = power(calibrated(8), Noise(normal_runs(8, 0.005, centre=0.98)))
+    assert (found.full_score_effect, "unknown" in found.summary) == (None, True)
+
+
+def test_repeats_that_hardly_vary_still_need_six_tasks_to_break():
+    """Of 100 tasks that are always passed, the exact test sees a breakage once six fail."""
+    repeats = {name(task): [1.0, 1.0] for task in range(100)} | {name(0): [1.0, 0.9]}
+    found = power(equal(100), Noise(repeats=[repeats]))
+    assert found.least_detectable_effect < 0.01
+    assert 0.8 <= stats.binom.sf(5, 100, found.full_score_effect) <= 0.99
 
 
 @pytest.mark.parametrize(("tasks", "rules"), [(5, {}), (8, {"test": "observed"}), (8, {"rounds": 4})])
@@ -128,7 +132,7 @@ def test_a_test_that_one_run_cannot_fire_has_no_power_but_a_number_of_runs(tasks
 
 
 def test_an_effect_out_of_reach_names_the_limit():
-    found = power(equal(8), Noise(normal_runs(8)), 0.001, simulate=True)
+    found = power(equal(8), Noise(repeats=[normal_runs(8)]), 0.001, simulate=True)
     assert (found.runs, found.cost_usd) == (None, None)
     assert "more than the 100 runs per arm" in found.summary
 

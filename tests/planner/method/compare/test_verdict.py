@@ -130,7 +130,7 @@ def test_five_tasks_must_vary(varying, finding):
         (calibrated(8), 0.95, "unresolved", True),
         (calibrated(8), 0.05, "unresolved", True),
         (calibrated(8), 0.9, "no_worse", False),
-        (equal(8), 0.95, "no_worse", True),
+        (equal(8), 0.95, "no_worse", False),
         (ranked(8), 0.95, "no_worse", False),
     ],
 )
@@ -229,12 +229,9 @@ def test_broken_tests_are_compared_per_run():
     assert compare(BASELINE, BASELINE).broken is None
 
 
-def test_warns_of_two_configurations_and_of_a_cache():
-    twice = np.column_stack((MIDDLING, MIDDLING))
-    cached = arm(twice, np.column_stack((PRICES, PRICES)), configuration="m::low")
-    honest = arm(twice, np.column_stack((PRICES, PRICES + 0.01)), configuration="m::low")
-    assert codes(compare(honest, cached)) == ["cached_repetitions"]
-    assert codes(compare(honest, arm(twice, configuration="m::high"))) == ["different_configurations"]
+def test_warns_of_two_configurations():
+    low, high = (arm(MIDDLING, configuration=name) for name in ("m::low", "m::high"))
+    assert (codes(compare(low, low)), codes(compare(low, high))) == ([], ["different_configurations"])
 
 
 def test_a_task_with_an_empty_slot_is_left_out_and_a_clear_finding_stands():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from planner.method.compare.spending import nominal_alphas, thresholds
+from planner.method.spending import nominal_alphas, thresholds
 
 # As printed by the R package gsDesign 3.9.0, for
 # gsDesign(timing = times, test.type = 2, alpha = 0.025, sfu = sfPower, sfupar = 2).
