@@ -1,6 +1,5 @@
 """Prices for a plan or a search: the published ones, or those that a baseline paid."""
 
-import math
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -46,9 +45,3 @@ def price_notices(paid: BaselinePrices | None, configuration: str, tasks: Collec
             f"{listing(unmeasured)}. Measure a baseline with every cost to price them."
         )
         yield Notice("prices_partly_published", detail)
-
-
-def run_cost(repetitions: Mapping[str, int], prices: Mapping[str, float | None]) -> float | None:
-    """None unless every task has a price."""
-    costs = [count * price for task, count in repetitions.items() if (price := prices.get(task)) is not None]
-    return math.fsum(costs) if len(costs) == len(repetitions) else None

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from evalsvc.contract.doubts import caution, doubts_in
+from evalsvc.contract.conditions import caution, doubts_in
 from evalsvc.contract.sentences import paragraph
 from evalsvc.contract.wording import counted, percent
 from evalsvc.core.acting import Actor
@@ -17,22 +17,21 @@ from evalsvc.core.events import record
 from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Notice
-from planner.method.measure import is_saturated
 from planner.method.prices import RealPrices
+from planner.method.stages import cost_of
 from planner.models import Plan
-from planner.pricing import BaselinePrices, run_cost, task_prices
+from planner.pricing import BaselinePrices, task_prices
 from runs.comparing import guards
-from runs.comparing.caveats import carried_notices
+from runs.comparing.conditions import scored_errors
 from runs.comparing.drift import Drift, measure_drift
 from runs.comparing.pools import Pool
-from runs.comparing.repeats import repeat_notices
+from runs.configurations import retarget_schedules
 from runs.dating import checked_ran_at
 from runs.figures import figures_of
 from runs.ledger import scores_by_task
 from runs.models import Baseline, Harness, Run
 from runs.models.verdicts import later_than
 from runs.rebaselining.closing import close_rebaselines
-from runs.upgrades import retarget_schedules
 from runs.withdrawn_drift import withdraw_drift
 
 SAME_BASELINE = Notice("same_baseline", "These runs were the baseline already, for the same reason.")
@@ -79,7 +78,7 @@ def set_baseline(
         guards.refuse_non_agents(pool)
         if replaces:
             _check_upgrade(replaces, pool, remeasured=remeasured, ran_at=ran_at if is_dated else None)
-        notices += [*carried_notices(pool), *repeat_notices(pool), *_notices(pool)]
+        notices += [*scored_errors(pool), *_notices(pool)]
         figures = _figures(pool) | {"reason": reason, "replaces": replaces, "ran_at": ran_at}
         while True:
             place = _place(actor, pool, ran_at if is_dated else None, remeasured=remeasured)
@@ -88,7 +87,7 @@ def set_baseline(
             repeated = _with_the_same_runs(place.previous, pool)
             if repeated and repeated.reason == reason:
                 remarks.append(SAME_BASELINE)
-            if remeasured and place.previous and (pool.stage or 0) < (had := place.previous.stage_covered or 0):
+            if remeasured and place.previous and (pool.stage or 0) < (had := place.previous.stage or 0):
                 detail = (
                     f"It covers {counted(pool.stage or 0, 'stage')}, and the baseline before it {had}. No candidate is "
                     "judged past the baseline's stage: add the other stages to its runs."
@@ -118,9 +117,7 @@ def set_baseline(
                     _record(actor, baseline, pool, drift, is_past=place.is_past)
                     if repeated and repeated.drift and not remeasured:
                         withdraw_drift(actor, [repeated], "The same runs were adopted since, so this was no drift.")
-                    if replaces:
-                        Harness.objects.filter(pk=baseline.harness_id).update(has_upgrades=True)
-                        retarget_schedules(actor, pool.plan)
+                    retarget_schedules(actor, pool.plan)
                     if is_fresh and not place.is_past:
                         close_rebaselines(actor, baseline, ran_at if is_dated or repeated else None)
                 return baseline
@@ -211,13 +208,14 @@ class _Overtaken(Exception):
     """Another baseline was set meanwhile, so this one's place and drift must be worked out again."""
 
 
-def update_costs(run: Run) -> None:
-    """Call inside the transaction that fills the run. Its baselines that lacked a cost take the late ones."""
-    for baseline in run.baselines.filter(void=False, cost_usd=None).select_for_update(no_key=True, of=["self"]):
-        figures = _cost_figures(Pool.of(list(baseline.runs.all())), baseline.stage)
-        if figures["cost_usd"] is not None:
-            figures["warnings"] = [warning for warning in baseline.warnings if warning["code"] != "unpriced"]
-        Baseline.objects.filter(pk=baseline.pk).update(**figures)
+def update_figures(run: Run) -> None:
+    """Call inside the transaction that fills the run. Its baselines take its further stages and its late costs."""
+    for baseline in run.baselines.filter(void=False).select_for_update(no_key=True, of=["self"]):
+        pool = Pool.of(list(baseline.runs.all()))
+        others = [warning for warning in baseline.warnings if warning["code"] != "unpriced"]
+        Baseline.objects.filter(pk=baseline.pk).update(
+            **_figures(pool), warnings=[*others, *map(asdict, _notices(pool))]
+        )
 
 
 def prices_of(baseline: Baseline) -> BaselinePrices:
@@ -260,7 +258,7 @@ def _cost_figures(pool: Pool, stage: int | None) -> dict[str, Any]:
     listed: Mapping[str, float | None] = task_prices(pool.published, None)
     if not listed and plan.method == "selection" and pool.configuration == plan.configuration:
         listed = plan.prices
-    paid, published = run_cost(repetitions, costs), run_cost(repetitions, listed)
+    paid, published = cost_of(repetitions, costs), cost_of(repetitions, listed)
     return {"cost_usd": paid, "cost_ratio": paid / published if paid and published else None, "task_costs": costs}
 
 
@@ -271,13 +269,6 @@ def _task_costs(pool: Pool) -> dict[str, float]:
 
 
 def _notices(pool: Pool) -> Iterator[Notice]:
-    raw = fmean(fmean(scores) for scores in pool.scores.values())
-    if pool.plan.scale != "rank" and is_saturated(raw):
-        detail = (
-            f"The baseline is saturated, with a mean raw score of {percent(raw)}, so these tasks leave a change little "
-            "room to show. Freeze a plan with the targeted method."
-        )
-        yield Notice("saturated", detail)
     if len(_task_costs(pool)) < len(pool.counted):
         yield Notice("unpriced", "Some results have no cost, so comparisons with this baseline may not judge cost.")
 

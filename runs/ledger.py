@@ -11,6 +11,7 @@ from evalsvc.refusal import Refusal, listing, near_spellings
 from planner.method.common import TOLERANCE, Notice
 from planner.rates import counts_tokens
 from runs import copies
+from runs.formats.freshness import uncounted
 from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
 
 IDENTITIES = ("id", "repetition", "trial")  # the strongest first
@@ -36,7 +37,6 @@ class Ledger:
         self.priced_by_rate: set[int] = set()  # positions in `results`
         self._counted_at: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         self._identified_errors: set[Result] = set()
-        self._submissions: list[Sequence[Result]] = []
 
     def replay(
         self, results: Sequence[Result], late_costs: Iterable[Sequence[Any]], rate_costs: Iterable[Sequence[Any]] = ()
@@ -44,7 +44,6 @@ class Ledger:
         """Takes a stored submission as it is: what was accepted once is never judged again."""
         for result in results:
             self._append(result)
-        self._submissions.append(results)
         for at, cost in late_costs:
             self._set_cost(at, cost)
         for at, cost in rate_costs:
@@ -81,7 +80,7 @@ class Ledger:
             replace(r, score=r.withheld_score or 0.0) if r.score is None and r.error in zeros else r
             for r in self._in_plan(results, ignore_other_tasks, addition.notes)
         ]
-        resent = self._resent(results, addition.notes)
+        resent = self._resent(results)
         for position, result in enumerate(results):
             at = resent[position] if position in resent else self._counted_twin(result)
             if at is None and result not in self._identified_errors:
@@ -92,8 +91,8 @@ class Ledger:
                 addition.late_costs.append((at, cost))
             else:
                 repeats += 1
+        self._count_copies_once(addition)
         self._refuse_surplus()
-        addition.notes += self._check_for_copy(addition.results)
         if repeats:
             addition.notes.append(Notice("repeats_dropped", f"Results that were sent again and count once: {repeats}."))
         return addition
@@ -145,7 +144,7 @@ class Ledger:
         detail = f"These tasks are not in the plan: {listing(named)}. {way_out}"
         return Refusal.impossible("task_not_in_plan", detail, tasks=tasks, near_spellings=near)
 
-    def _resent(self, results: Sequence[Result], notes: list[Notice]) -> dict[int, int]:
+    def _resent(self, results: Sequence[Result]) -> dict[int, int]:
         """Positions in `results` → in the ledger, for results without an identity that the run already has.
 
         They come again in a completed copy of their table, or for their costs in a task that has no empty slot.
@@ -154,7 +153,7 @@ class Ledger:
             return {}
         anonymous = [at for at, known in enumerate(self.results) if not any(_keys(known))]
         twins = self._twins(results, anonymous)
-        if self._completes_a_table(results, twins, anonymous, notes):
+        if self._completes_a_table(results, twins, anonymous):
             return twins
         if not self._repeats_a_stage(results, twins):
             missing = self.missing
@@ -187,9 +186,7 @@ class Ledger:
                     twins[position] = known[key].pop()
         return twins
 
-    def _completes_a_table(
-        self, results: Sequence[Result], twins: Mapping[int, int], anonymous: Sequence[int], notes: list[Notice]
-    ) -> bool:
+    def _completes_a_table(self, results: Sequence[Result], twins: Mapping[int, int], anonymous: Sequence[int]) -> bool:
         """Whether `results` hold all that was sent without an identity, and more, and cannot be further attempts."""
         earlier = {at for at in anonymous if self.results[at].score is not None}
         if not earlier or not earlier <= set(twins.values()) or len(twins) == len(results):
@@ -197,26 +194,22 @@ class Ledger:
         room, arriving = self.missing, Counter(result.task for result in results if result.score is not None)
         if any(count > room.get(task, 0) for task, count in arriving.items()):
             return True
-        if copies.has_telling_costs(copies.signature(self.results[at] for at in earlier)):
-            return True
-        if len(earlier) > 1:
-            detail = "A submission repeats every earlier score of this run, and counts as further attempts."
-            notes.append(Notice("possible_copies", f"{detail} If it was a completed copy, void the run."))
-        return False
+        return copies.is_sent_again([self.results[at] for at in earlier], results)
 
-    def _check_for_copy(self, added: Sequence[Result]) -> Iterator[Notice]:
-        """Results without an identity fill empty slots, even when they are an earlier submission over again."""
-        if not self._submissions or any(any(_keys(result)) for result in added):
-            return
-        if len(mine := copies.signature(added)) < 2:
-            return
-        earlier = set(map(copies.signature, self._submissions))
-        if mine in earlier and copies.has_telling_costs(mine):
-            detail = "The run already has these results, with equal scores and costs throughout: one file, sent twice."
+    def _count_copies_once(self, addition: Addition) -> None:
+        """A copy is kept as an error, so its slot stays empty."""
+        first = len(self.results) - len(addition.results)
+        if first and copies.is_sent_again(addition.results, self.results[:first]):
+            detail = "The run already has these results, down to what they used: one file, sent twice."
             raise Refusal.conflict("same_run", f"{detail} Send the results of another attempt.")
-        if copies.scores_in(mine) in map(copies.scores_in, earlier):
-            detail = "Two submissions to this run have equal scores throughout. If one is a copy, void the run."
-            yield Notice("possible_copies", detail)
+        for at in copies.copies_in(self.results):
+            if at >= first:
+                for key in _keys(self.results[at]):
+                    self._counted_at[key].remove(at)
+                    if not self._counted_at[key]:
+                        del self._counted_at[key]
+                copy = replace(uncounted(self.results[at], CACHED_REPEAT), cost_usd=None, metrics=None)
+                self.results[at] = addition.results[at - first] = copy
 
     def _counted_twin(self, result: Result) -> int | None:
         """Where the same attempt is already counted. The strongest identity that both results have decides."""

@@ -12,9 +12,9 @@ from django.db.models import prefetch_related_objects
 from evalsvc.core.acting import Actor, digest
 from evalsvc.tables.values import WEB_ADDRESS
 from planner.defects import defect_notices
-from planner.method.common import Notice
 from planner.method.compare import Noise, Power, plan_power
-from planner.method.compare.wording import points
+from planner.method.compare.aim import likely_level
+from planner.method.measure import Measure
 from planner.models import Plan
 from planner.plans.drafting import DEFAULT_EFFECT
 from planner.plans.levels import measure_for
@@ -22,12 +22,12 @@ from planner.snapshots.reading import Published
 from runs import copies
 from runs.capacity import latest_baseline
 from runs.comparing.pools import Pool
+from runs.configurations import configuration_for
+from runs.formats.result import Result
 from runs.models import Baseline, Comparison, Harness, Run
 from runs.replaying import ledger_of
-from runs.upgrades import configuration_for
 
 MOST_RUNS, MOST_RESULTS = 100, 20_000  # the newest are read; more would hardly sharpen a variance
-DISTANT_GAP = 0.1
 SAME_USD = 1e-4
 
 
@@ -51,11 +51,11 @@ def power_of(
     """By default, in the harness and configuration of the newest baseline."""
     if baseline := latest_baseline(actor, plan, harness, configuration):
         harness, configuration = baseline.harness.name, baseline.configuration
-    published_as = configuration_for(plan, configuration, harness)
+    published_as = baseline.configuration if baseline else configuration_for(plan, configuration)
     noise = noise_of(actor, plan, harness, configuration)
     cost = (baseline and baseline.whole_run_usd) or plan.estimated_cost_usd
     power = plan_power(
-        measure_for(plan, published_as),
+        _at_level_of(baseline, measure_for(plan, published_as)),
         plan.rules,
         noise,
         effect=effect,
@@ -63,15 +63,17 @@ def power_of(
         simulate=simulate,
         limits=settings.LIMITS,
     )
-    if baseline and power.variance_source == "published" and abs(baseline.harness_gap or 0) > DISTANT_GAP:
-        detail = (
-            f"Your baseline lies {points(abs(baseline.harness_gap or 0))} from the published runs, so their noise, "
-            "which these figures use, may be far from yours. A baseline of two runs would measure it."
-        )
-        warnings = (*power.warnings, Notice("published_noise_distant", detail))
-        power = replace(power, summary=f"{power.summary} {detail}", warnings=warnings)
     power = replace(power, warnings=(*defect_notices(plan), *power.warnings))
     return PowerInSetting(**vars(power), harness=harness, configuration=published_as or None)
+
+
+def _at_level_of(baseline: Baseline | None, measure: Measure) -> Measure:
+    """What a plan sees depends on the agent, so a baseline that clearly lies elsewhere overrules the plan's level."""
+    if not (baseline and (response := measure.response)):
+        return measure
+    covered = measure.at_stage(baseline.stage) if baseline.stage else measure
+    level = likely_level(covered, response, baseline.score, baseline.runs.count())
+    return replace(measure, response=replace(response, level=level))
 
 
 def noise_of(
@@ -93,7 +95,7 @@ def noise_of(
         runs = runs.filter(configuration=configuration)
     newest = list(runs[: min(MOST_RUNS, MOST_RESULTS // plan.results_per_run + 1)])
     scores = published.scores(plan.repetitions) if published else {}
-    return Noise(scores, list(_repeats(plan, newest, candidate, read)), searched=plan.method == "search")
+    return Noise(scores, list(_repeats(plan, newest, candidate, read)))
 
 
 def _repeats(
@@ -116,13 +118,13 @@ def _repeats(
 
 def _without_copies(runs: Sequence[Run]) -> Iterator[Run]:
     """A copy shows no noise. It costs what its original did, so only runs of equal cost are looked at closely."""
-    costs, seen = [run.cost_usd for run in runs if run.cost_usd], set[copies.Signature]()
+    costs, seen = [run.cost_usd for run in runs if run.cost_usd], list[list[Result]]()
     for run in runs:
         if run.cost_usd and sum(abs(run.cost_usd - cost) < SAME_USD for cost in costs) > 1:
-            signature = copies.signature(ledger_of(run).results)
-            if signature in seen and copies.identifies_a_run(signature):
+            results = ledger_of(run).results
+            if any(copies.is_sent_again(results, earlier) for earlier in seen):
                 continue
-            seen.add(signature)
+            seen.append(results)
         yield run
 
 

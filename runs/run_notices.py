@@ -1,7 +1,7 @@
 """A run's own warnings."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.scales import scale_note
@@ -9,7 +9,7 @@ from evalsvc.contract.wording import counted, percent
 from evalsvc.refusal import listing
 from planner.method.common import TOLERANCE
 from planner.rates import counts_tokens
-from runs.formats.result import NO_TOKENS, SCORED_ERRORS, Result
+from runs.formats.result import CACHED_REPEAT, NO_TOKENS, SCORED_ERRORS, Result
 from runs.ledger import NO_ATTEMPTS, Ledger
 from runs.models import Run
 from runs.result_rows import run_sharing_results
@@ -17,10 +17,15 @@ from runs.result_rows import run_sharing_results
 NEVER_RAN_CAUSE = "Check its API key, its model's name and its network, and run it again."
 
 
+def doubtfully_scored(results: Iterable[Result], errors_as_zero: Collection[str]) -> Iterator[Result]:
+    """Those that count although they ended in an error that may not have been the agent's doing."""
+    agents_own = {None, *SCORED_ERRORS, *errors_as_zero}
+    return (result for result in results if result.score is not None and result.error not in agents_own)
+
+
 def added_notices(run: Run, added: Sequence[Result], errors_as_zero: Collection[str]) -> Iterator[Notice]:
     """About the results of one submission. They are stored with it."""
-    scored = {result.error for result in added if result.error and result.score is not None}
-    if doubtful := sorted(scored - SCORED_ERRORS - set(errors_as_zero)):
+    if doubtful := sorted({result.error or "" for result in doubtfully_scored(added, errors_as_zero)}):
         detail = (
             f"Results with the error {listing(doubtful)} have a score, and so they count. "
             "If the fault was not the agent's, void the run and submit them without a score."
@@ -51,6 +56,10 @@ def state_notices(run: Run, ledger: Ledger) -> Iterator[Notice]:
     if errors:
         types = listing(f"{error} ({count})" for error, count in errors.items())
         way_out = " If the agent caused one, list its type in errors_as_zero." if errors.keys() - NO_ATTEMPTS else ""
+        if errors[CACHED_REPEAT]:
+            way_out += (
+                f" A {CACHED_REPEAT} is a copy of another result, which counts once: run it again without a cache."
+            )
         yield Notice("errors_not_counted", f"Errors are kept but not counted: {types}.{way_out}")
     if run.unpriced_count:
         yield Notice("unpriced", _unpriced(run, ledger))

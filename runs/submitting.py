@@ -22,7 +22,9 @@ from planner.method.trials import split_configuration
 from planner.models import Plan
 from planner.rates import PriceList
 from runs import dating
-from runs.baselines import update_costs
+from runs.baselines import update_figures
+from runs.comparing.resending import refuse_upload_of_another
+from runs.configurations import configuration_for, retarget_schedules
 from runs.figures import Figures, figures_of, is_solved
 from runs.formats.result import Result, error_type, results_from_json
 from runs.formats.upload import read_results
@@ -33,8 +35,6 @@ from runs.replaying import ledger_of as ledger_of
 from runs.result_rows import insert_rows, rows_of
 from runs.run_notices import added_notices, state_notices
 from runs.stages import coverage_of
-from runs.upgrades import configuration_for as configuration_for
-from runs.upgrades import retarget_schedules
 from runs.withdrawn_drift import withdraw_drift_resting_on
 
 
@@ -102,7 +102,7 @@ def submit_run(
         **actor.stamp,
         plan=plan,
         label=label,
-        configuration=configuration_for(plan, configuration, harness if known and known.has_upgrades else None),
+        configuration=configuration_for(plan, configuration, harness if known else None),
         metadata=metadata or {},
         ran_at_given=ran_at is not None,
         configuration_given=bool(configuration),
@@ -153,6 +153,8 @@ def fill_run(
         ledger = ledger_of(run)
         zeros = sorted({*run.errors_as_zero, *_error_types(errors_as_zero)})
         addition = _add(run, ledger, incoming, zeros, ignore_other_tasks or run.ignore_other_tasks)
+        upload = [result for result in addition.results if result.score is not None]
+        refuse_upload_of_another(run, upload, Run.objects.exclude(pk=run.pk), ledger.results)
         kept_notes = [Notice(**note) for submission in earlier for note in submission.notes]
         figures = _total(run, ledger, kept_notes + addition.notes)
         if addition.results or addition.late_costs or addition.rate_costs:
@@ -164,7 +166,7 @@ def fill_run(
             added = f"{plural(len(addition.results), 'result')} and {plural(len(addition.late_costs), 'late cost')}"
             added += f", with {plural(len(addition.rate_costs), 'cost')} from a rate" if addition.rate_costs else ""
             _record("run.filled", actor, run, f"{run} got {added}, and is {run.status}.")
-            update_costs(run)
+            update_figures(run)
     return run, ledger
 
 

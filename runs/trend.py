@@ -98,26 +98,20 @@ class PlanTrend:
         entry = entries.get(str(comparison.pk)) if comparison else None
         # The cost of a half-filled stage would pass for that of the stage before it.
         costs = [cost for run in runs if run.status == Run.Status.COMPLETE and (cost := run.whole_cost_usd)]
-        score, stage = fmean(run.score or 0.0 for run in runs), runs[0].stage
-        cost_usd = fmean(costs) if len(costs) == len(runs) else None
-        if verdict and verdict.stage and any(run.stage != verdict.stage for run in runs):
-            # The runs are ahead of their verdict, whose difference belongs to the figures of its own stage.
-            is_whole = not (verdict.cost.tasks_unpriced or (verdict.scope and verdict.scope.left_out))
-            score, stage = verdict.score.candidate, verdict.stage
-            cost_usd = verdict.cost.candidate_usd if is_whole else None
         return Change(
             **_described(runs),
             configuration=runs[0].configuration or None,
             ran_at=runs[0].ran_at,
-            score=score,
-            cost_usd=cost_usd,
+            score=fmean(run.score or 0.0 for run in runs),
+            cost_usd=fmean(costs) if len(costs) == len(runs) else None,
             version=self._version[runs[0].plan_id],
             harness=runs[0].harness.name,
-            stage=stage,
+            stage=runs[0].stage,
             comparison=str(comparison.pk) if comparison else None,
             experiment=entry.experiment if entry else None,
             decision=entry.decision if entry else verdict.decision if verdict else None,
             score_difference=verdict.score.difference if verdict else None,
+            full_score_difference=verdict.score.full_score_difference if verdict else None,
             cost_change=verdict.cost.run_change if verdict and verdict.cost.finding != "unknown" else None,
             doubts=verdict.doubts if verdict else (),
             adopted=adopted,
@@ -129,29 +123,26 @@ class PlanTrend:
             settings[self._first_version[baseline.plan_id], baseline.harness.name].append(baseline)
         for (version, harness), baselines in settings.items():
             for line in _successions(baselines):
-                points = map(_point, line, [line[0], *line])
-                yield TrendLine(version=version, harness=harness, points=tuple(points))
+                yield TrendLine(version=version, harness=harness, points=tuple(map(_point, line)))
 
 
 def _successions(baselines: Sequence[Baseline]) -> list[list[Baseline]]:
     """Splits one harness's baselines, oldest first, where the team keeps several configurations side by side."""
     configuration_of = {baseline.pk: baseline.configuration for baseline in baselines}
-    last_of = {baseline.configuration: at for at, baseline in enumerate(baselines)}
     lines: list[list[Baseline]] = []
-    for at, baseline in enumerate(baselines):
+    for baseline in baselines:
         ends = {line[-1].configuration: line for line in lines}
-        left_behind = (line for configuration, line in ends.items() if last_of[configuration] < at)
         replaced = (
             ends.get(configuration_of[baseline.replaces_id]) if baseline.replaces_id in configuration_of else None
         )
-        if line := replaced or ends.get(baseline.configuration) or next(left_behind, None):
+        if line := replaced or ends.get(baseline.configuration):
             line.append(baseline)
         else:
             lines.append([baseline])
     return lines
 
 
-def _point(baseline: Baseline, before: Baseline) -> TrendPoint:
+def _point(baseline: Baseline) -> TrendPoint:
     return TrendPoint(
         **_described(list(baseline.runs.all())),
         baseline=str(baseline.pk),
@@ -163,7 +154,7 @@ def _point(baseline: Baseline, before: Baseline) -> TrendPoint:
         cost_usd=baseline.cost_usd,
         stage=baseline.stage,
         reason=baseline.reason,
-        is_upgrade=bool(baseline.replaces_id) or baseline.configuration != before.configuration,
+        is_upgrade=bool(baseline.replaces_id),
     )
 
 

@@ -46,4 +46,5 @@ def ranking(api, snapshot):
 
 @pytest.fixture
 def ranked_plan(api, ranking):
-    return api.post("plans/", name="ranked", ranking=ranking["id"], configuration=CONFIGURATION, max_tasks=8)
+    request = {"ranking": ranking["id"], "configuration": CONFIGURATION, "method": "correlation", "max_tasks": 8}
+    return api.post("plans/", name="ranked", **request)

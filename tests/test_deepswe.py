@@ -10,6 +10,7 @@ from tests.api import Api, codes, upload
 from tests.shared_data import data_path, expected
 
 LOW, MEDIUM, HIGH = (f"gpt-5-6-luna::{effort}" for effort in ("low", "medium", "high"))
+CORRELATION = {"method": "correlation"}  # which the expected values mean where they name none
 SOURCE = {
     "source_url": "https://deepswe.datacurve.ai/artifacts/v1.1/trials.json",
     "source_sha256": "7844056bade4cee4a2c2964c9582bf7eb1344735a28695cae7d419055656417a",
@@ -31,7 +32,9 @@ def deepswe(django_db_setup, django_db_blocker):
 
 def eight_tasks(deepswe, name="eight", **fields):
     api, _, ranking = deepswe
-    return api.post("plans/", name=name, ranking=ranking["id"], configuration=LOW, budget_usd=0.65, **fields)
+    return api.post(
+        "plans/", name=name, ranking=ranking["id"], configuration=LOW, budget_usd=0.65, **CORRELATION, **fields
+    )
 
 
 def case_study_run(api, plan, name, configuration=MEDIUM):
@@ -69,7 +72,7 @@ def test_the_default_ranking_matches_two_million_draws(deepswe):
 def test_expected_plans(deepswe):
     api, _, ranking = deepswe
     for case in expected("plans"):
-        plan = api.post("plans/", name="case", ranking=ranking["id"], **case["request"])
+        plan = api.post("plans/", name="case", ranking=ranking["id"], **CORRELATION | case["request"])
         assert {task["task"]: task["weight"] for task in plan["tasks"]} == pytest.approx(case["tasks"], abs=1e-6)
         assert_close(plan, {name: case[name] for name in ("estimated_cost_usd", "published_score")})
 
@@ -85,15 +88,19 @@ def test_expected_plans(deepswe):
 )
 def test_a_request_gives_the_fingerprint_that_release_0_1_0_gave(deepswe, asked, fingerprint):
     api, _, ranking = deepswe
-    assert api.post("plans/", name="case", ranking=ranking["id"], **asked)["fingerprint"].startswith(fingerprint)
+    assert api.post("plans/", name="case", ranking=ranking["id"], **CORRELATION | asked)["fingerprint"].startswith(
+        fingerprint
+    )
 
 
 def test_a_new_plan_gets_new_advice_and_a_stored_one_keeps_its_words(deepswe):
     api, _, ranking = deepswe
-    plan = api.post("plans/", name="p", ranking=ranking["id"], configuration="gpt-5-6-luna::max", max_tasks=8)
-    assert {"understates_differences", "weaker_than_targeted"} <= set(codes(plan))
+    plan = api.post(
+        "plans/", name="p", ranking=ranking["id"], configuration="gpt-5-6-luna::max", max_tasks=8, **CORRELATION
+    )
+    assert "weaker_than_targeted" in codes(plan)
     power = api.get(f"plans/{plan['id']}/power/")
-    assert power["full_score_effect"] == pytest.approx(power["least_detectable_effect"] / plan["sensitivity"])
+    assert power["sensitivity"] == plan["sensitivity"] < 0.7
 
     # This is how release 0.1.0 left a plan.
     Plan.objects.filter(pk=plan["id"]).update(response=None, level=None, sensitivity=None, warnings=[])
@@ -106,7 +113,7 @@ def test_a_new_plan_gets_new_advice_and_a_stored_one_keeps_its_words(deepswe):
 def test_expected_comparisons(deepswe):
     api, _, ranking = deepswe
     for case in expected("comparisons"):
-        plan = api.post("plans/", name="case", ranking=ranking["id"], **case["plan"])
+        plan = api.post("plans/", name="case", ranking=ranking["id"], **CORRELATION | case["plan"])
         before, after = (
             api.post("runs/", plan=plan["id"], harness="ci", **case[arm]) for arm in ("baseline", "candidate")
         )
@@ -157,7 +164,9 @@ def test_the_case_study_is_offered_more_tasks_at_a_plan_that_can_be_frozen(deeps
 def test_a_strong_configuration_saturates_the_top_tasks(deepswe):
     api, _, ranking = deepswe
     request = {"ranking": ranking["id"], "configuration": "gpt-5-6-luna::max", "max_tasks": 8}
-    (warning,) = [w for w in api.post("plans/preview/", 200, **request)["warnings"] if w["code"] == "saturated"]
+    (warning,) = [
+        w for w in api.post("plans/preview/", 200, **request, **CORRELATION)["warnings"] if w["code"] == "saturated"
+    ]
     assert "targeted" in warning["detail"]
     assert "saturated" not in codes(api.post("plans/preview/", 200, method="information", **request))
 

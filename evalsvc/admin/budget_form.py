@@ -11,12 +11,13 @@ from evalsvc.admin.fields import AmountField, PointsField, TaskListField
 from evalsvc.admin.plan_forms import RULES, RulesForm
 from evalsvc.api.plan_serializers import PlanPreviewSerializer
 from planner.method.advice import METHODS
+from planner.method.market import BY_ATTEMPT
+from planner.method.stages import STAGES
 from planner.models import Configuration, Ranking
 from planner.plans.drafting import DEFAULT_EFFECT
+from planner.plans.request import BUDGETS, FEWEST_CONFIGURATIONS
 
-FIRST_SHARE = 0.3  # The page opens with a budget of this share of a pass.
 MONTHLY_USD = 500
-BUDGETS = ("budget_usd", "budget_share", "max_tasks")
 
 
 def monthly_budget() -> AmountField:
@@ -50,7 +51,12 @@ class BudgetForm(RulesForm):
         choices=[(name, name.capitalize()) for name in METHODS], initial="targeted", widget=forms.RadioSelect
     )
     stages = forms.TypedChoiceField(
-        label="Spend it", coerce=int, choices=[(1, "At once"), (4, "In stages")], initial=1, widget=forms.RadioSelect
+        label="Spend it",
+        coerce=int,
+        choices=[(1, "At once"), (4, "In stages")],
+        initial=1,
+        widget=forms.RadioSelect,
+        help_text="Stages go with targeted and random.",
     )
     budget_usd = AmountField(label="Budget for one run, $", required=False, min_value=0)
     budget_share = PointsField(label="Share of a pass, %", most=10_000, positive=True)
@@ -67,7 +73,7 @@ class BudgetForm(RulesForm):
     def request_data(self) -> dict[str, Any]:
         data = super().request_data()
         data.pop("monthly_budget_usd", None)
-        if data["stages"] == 1:
+        if data["stages"] == 1 or data["method"] not in BY_ATTEMPT:
             del data["stages"]
         return data
 
@@ -82,10 +88,10 @@ def completed(query: QueryDict, ranking: Ranking, configurations: list[Configura
     chosen = next((each for each in configurations if each.name == query.get("configuration")), usual)
     settings.setdefault("configuration", chosen.name)
     if not any(name in query for name in BUDGETS):
-        if chosen.full_suite_usd:
-            settings["budget_usd"] = f"{round_amount(FIRST_SHARE * chosen.full_suite_usd):g}"
-        else:
-            settings["budget_share"] = f"{100 * FIRST_SHARE:g}"
+        settings["budget_share"] = "100"
+        # At one pass, `random` is the list of all tasks.
+        settings.setdefault("method", "targeted" if len(configurations) >= FEWEST_CONFIGURATIONS else "random")
+        settings.setdefault("stages", str(STAGES))
     for name, field in BudgetForm.base_fields.items():
         if field.initial is not None:
             settings.setdefault(name, str(field.prepare_value(field.initial)))

@@ -1,15 +1,16 @@
 """The form that puts the chosen runs into the arms of a comparison."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 
+from evalsvc.admin.choices import MOST_CHOICES
 from evalsvc.admin.fields import parse_id
 from evalsvc.admin.forms import ActForm
 from evalsvc.api.comparisons import ComparisonCreateSerializer
-from evalsvc.contract.comparison import ACCEPTABLE
-from evalsvc.refusal import Refusal, listing
+from evalsvc.contract.conditions import ACCEPTABLE
+from evalsvc.refusal import Refusal
 from runs.baselines import current_baseline
 from runs.models import Comparison, Run
 
@@ -39,6 +40,11 @@ class ComparisonForm(ActForm):
         last = chosen[-1]
         current = current_baseline(self.actor, plan=last.plan, harness=last.harness, configuration=last.configuration)
         self.current_runs = list(current.runs.all()) if current else []
+        waiting = self.actor.all(Comparison).filter(plan=last.plan, void=False, next_step__action="confirm")
+        if choices := list(waiting.filter(pk__lt=chosen[0].pk).values_list("id", "candidate_name")[:MOST_CHOICES]):
+            self.fields["confirms"] = forms.ChoiceField(
+                choices=[("", "Nothing"), *choices], required=False, help_text="With fresh runs in both arms."
+            )
         arms = self._first_arms(chosen)
         self.runs = sorted(arms, key=lambda run: run.pk)
         for run in self.runs:
@@ -83,14 +89,9 @@ class ComparisonForm(ActForm):
         if not arm("candidate"):
             raise Refusal.malformed("invalid_request", "Put at least one run in the candidate arm.")
         is_current = set(arm("baseline")) in (set(), {str(run.pk) for run in self.current_runs})
-        return {
+        confirms = {"confirms": first} if (first := self.cleaned_data.get("confirms")) else {}
+        return confirms | {
             "candidate": arm("candidate"),
             "baseline": None if is_current else arm("baseline"),
             "accept": self.cleaned_data["accept"],
         }
-
-    def concerns(self, arguments: Mapping[str, Any]) -> Iterator[str]:
-        runs = arguments["candidate"]
-        labels = sorted({run.label for run in runs} - {""})
-        if len(labels) > 1 and len({run.plan.protocol for run in runs}) == 1:
-            yield f"The candidate pools runs with different labels ({listing(labels)}), as if they were one agent."

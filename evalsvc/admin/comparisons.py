@@ -1,6 +1,7 @@
 """Comparisons: choosing the arms, and the verdict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, get_args
 from urllib.parse import urlencode
 
@@ -50,7 +51,10 @@ def findings_context(request: HttpRequest, found: Findings, tasks: Sequence[Task
         "page": shown,
         "ruler": Plot(verdict.SCORE_AXIS).ruler(),
         "tasks": [
-            (TaskRow.of(task), verdict.change_strip(task.baseline.raw_score, task.candidate.raw_score))
+            (
+                TaskRow.of(task, found.score.full_score_factor),
+                verdict.change_strip(task.baseline.raw_score, task.candidate.raw_score),
+            )
             for task in shown
         ],
     }
@@ -66,7 +70,9 @@ def _tasks_context(request: HttpRequest, comparison: Comparison) -> dict[str, An
     return context | {
         "change": change,
         "changes": [(way, way.capitalize() or "All", len(tasks)) for way, tasks in views.items()],
-        "tasks": [(TaskRow.of(task), strip) for task, (_, strip) in zip(detailed, context["tasks"], strict=True)],
+        "tasks": [
+            (replace(row, task=task), strip) for task, (row, strip) in zip(detailed, context["tasks"], strict=True)
+        ],
     }
 
 

@@ -25,7 +25,7 @@ EXPORTS = {"csv": "CSV", "json": "JSON"}  # The others need options, which the p
 
 def next_stage_of(comparison: Comparison) -> int | None:
     step = comparison.presentation.verdict.next_step
-    return step.stage if step and not comparison.void else None
+    return step.stage if step and step.action != "confirm" and not comparison.void else None
 
 
 def next_stage_page(request: HttpRequest, comparison: Comparison) -> HttpResponse:

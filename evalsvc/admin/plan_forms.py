@@ -16,6 +16,7 @@ from evalsvc.api.plan_serializers import PlanCreateSerializer
 from evalsvc.refusal import Refusal
 from evalsvc.tables.groups import read_groups
 from planner.method.measure import Rules, TestName
+from planner.method.stages import STAGES
 from planner.models import Plan, Snapshot
 from planner.snapshots.reading import task_names
 from runs.formats.task_counts import repetitions_in
@@ -69,7 +70,7 @@ class SearchFreezeForm(FreezeForm, RulesForm):
 
 class PickForm(FreezeForm, RulesForm):
     advanced = ("selection", "columns", "scorer", "repetitions", "groups", *RULES)
-    field_order = ["name", "tasks_from", "tasks", "snapshot", "configuration", "not_covered"]
+    field_order = ["name", "tasks_from", "tasks", "snapshot", "configuration", "stages", "not_covered"]
 
     tasks_from = forms.FileField(
         label="Results file", required=False, help_text="The plan takes its tasks and repetitions. Or list the tasks."
@@ -85,6 +86,9 @@ class PickForm(FreezeForm, RulesForm):
     configuration = forms.CharField(required=False, help_text="The published model::effort nearest to your agent.")
     selection = forms.FileField(label="An al selection", required=False, help_text="In place of the tasks.")
     repetitions = forms.IntegerField(required=False, help_text="Of each task; 1 by default.")
+    stages = forms.TypedChoiceField(
+        label="Run it", coerce=int, required=False, empty_value=None, choices=[("", "At once"), (STAGES, "In stages")]
+    )
 
     def prepare(self) -> None:
         self.set_choices("snapshot", [("", "None"), *snapshot_choices(self.actor, self["snapshot"].value())])

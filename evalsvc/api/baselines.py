@@ -28,8 +28,8 @@ from planner.method.common import Notice
 from planner.models import Plan
 from runs.baselines import current_baseline, prices_of, set_baseline, with_currency
 from runs.comparing.drift import Drift
+from runs.configurations import configuration_for
 from runs.models import Baseline, Harness, Run
-from runs.upgrades import configuration_for
 
 
 class ArmField(serializers.ListField):
@@ -49,7 +49,7 @@ class RunIdsField(serializers.ReadOnlyField):
 
 
 def prefetch_run_ids(*arms: str) -> list[Any]:
-    return [Prefetch(arm, Run.objects.only("id", "stage")) for arm in arms]
+    return [Prefetch(arm, Run.objects.only("id")) for arm in arms]
 
 
 class PricesFromField(TeamObjectField):
@@ -75,7 +75,7 @@ class BaselineSerializer(OwnedSerializer):
     configuration = NullIfBlankField()
     runs = RunIdsField()
     current = serializers.BooleanField()
-    stage_covered = serializers.IntegerField(allow_null=True, help_text="The last stage that its runs cover today.")
+    stage_covered = serializers.IntegerField(source="stage", allow_null=True, help_text="The same as `stage`.")
     score_interval = TypedJSONField(tuple[float, float] | None)
     drift = TypedJSONField(Drift | None)
     warnings = TypedJSONField(list[Notice])
@@ -109,7 +109,7 @@ class BriefBaselineSerializer(BaselineSerializer):
 class DefaultBaselineQuerySerializer(StrictSerializer):
     plan = TeamObjectField(Plan)
     harness = NameField()
-    configuration = NameField(required=False, help_text="By default, the plan's or an upgrade's.")
+    configuration = NameField(required=False, help_text="By default, the current baseline's or else the plan's.")
 
 
 class DefaultBaselineSerializer(serializers.Serializer[Any]):

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from evalsvc.api.base.fields import GrownChoiceField, NullIfBlankField, TypedJSONField
+from evalsvc.api.base.fields import GrownChoiceField, NullIfBlankField, TeamObjectField, TypedJSONField
 from evalsvc.api.base.filters import BooleanFilter, NameFilter
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.pagination import KeysetPagination, PositionPageSerializer
@@ -22,7 +22,8 @@ from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.baselines import ArmField, RunIdsField, prefetch_run_ids
 from evalsvc.api.harnesses import SettingFilterSet
-from evalsvc.contract.comparison import ACCEPTABLE, ErrorsByArm
+from evalsvc.contract.comparison import ErrorsByArm
+from evalsvc.contract.conditions import ACCEPTABLE
 from evalsvc.contract.explanation import Direction, GroupChange, MetricChange, TaskAttempts, moved
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.verdict import Verdict
@@ -38,6 +39,7 @@ class ComparisonCreateSerializer(StrictSerializer):
     candidate = ArmField()
     baseline = ArmField(required=False, allow_null=True, help_text="By default, the runs of the current baseline.")
     accept = serializers.ListField(child=GrownChoiceField(ACCEPTABLE, released=ACCEPTABLE[:3]), required=False)
+    confirms = TeamObjectField(Comparison, required=False, help_text="A comparison whose next step is `confirm`.")
 
 
 class BriefComparisonSerializer(OwnedSerializer):
@@ -64,6 +66,7 @@ class BriefComparisonSerializer(OwnedSerializer):
         fields = [
             "plan",
             "against",
+            "confirms",
             "void",
             "headline",
             "summary",

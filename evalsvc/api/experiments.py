@@ -17,7 +17,7 @@ from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.baselines import ArmField
 from evalsvc.api.harnesses import SettingFilterSet
-from evalsvc.contract.comparison import ACCEPTABLE
+from evalsvc.contract.conditions import ACCEPTABLE
 from evalsvc.contract.experiment import Candidate, Entrant
 from evalsvc.contract.notice import Notice
 from runs.experiments.acts import add_candidates, create_experiment, with_void

@@ -87,7 +87,10 @@ class GroupsField(serializers.JSONField):
 
 
 class PlanSourceSerializer(StrictSerializer):
-    """One of `ranking`, `search`, `tasks` and `selection`, with the fields that go with it."""
+    """One of `ranking`, `search`, `tasks` and `selection`, with the fields that go with it.
+
+    A `snapshot` alone stands for its newest ranking.
+    """
 
     not_covered = ProseField(required=False, allow_blank=True, help_text="What these tasks say nothing about.")
     test = serializers.ChoiceField(get_args(TestName), required=False, allow_null=True)
@@ -109,13 +112,19 @@ class PlanSourceSerializer(StrictSerializer):
     budget_usd = MoneyField(required=False, allow_null=True)
     budget_share = FiniteFloatField(required=False, help_text="Of one pass: 0.3 is 30%. It needs no prices.")
     max_tasks = CountField(required=False, allow_null=True)
-    method = GrownChoiceField(get_args(MethodName), released=("correlation", "information"), required=False)
+    method = GrownChoiceField(
+        get_args(MethodName), released=("correlation", "information"), required=False, help_text="targeted by default."
+    )
     repetitions = CountField(required=False)
     max_repetitions = CountField(required=False, help_text="For targeted and random, with a budget; 2 by default.")
     stages = serializers.ChoiceField(
-        STAGE_COUNTS, required=False, help_text="4 makes the budget a cap, spent in stages."
+        STAGE_COUNTS,
+        required=False,
+        help_text="4 runs it in stages, which is the default for a snapshot without a budget.",
     )
-    seed = serializers.IntegerField(min_value=0, max_value=2**53, required=False, help_text="For the random method.")
+    seed = serializers.IntegerField(
+        min_value=0, max_value=2**53, required=False, help_text="For the random method, or a list in stages."
+    )
     min_headroom = FiniteFloatField(min_value=0, max_value=1, required=False)
     exclude = NameListField(required=False)
     prices_from = PricesFromField()

@@ -8,7 +8,7 @@ class Exit(IntEnum):
     REFUSED = 3
     UNREACHABLE = 4
     INCOMPLETE = 5
-    OVER_BUDGET = 6
+    UNDECIDED = 6  # at the cap, or at a gate
     FAULT = 70  # of this program; EX_SOFTWARE
     INTERRUPTED = 130  # as a shell reports SIGINT
     BROKEN_PIPE = 141  # and SIGPIPE

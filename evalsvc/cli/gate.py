@@ -12,12 +12,13 @@ from evalsvc.cli.exits import Exit
 from evalsvc.cli.names import Names
 from evalsvc.cli.terminal import Styled
 from evalsvc.cli.views import markdown
+from evalsvc.cli.views.figures import short
 from evalsvc.cli.views.verdicts import show_comparison
-from evalsvc.contract.comparison import ACCEPTABLE, Comparison
-from evalsvc.contract.doubts import caution
+from evalsvc.contract.comparison import Comparison
+from evalsvc.contract.conditions import ACCEPTABLE, caution
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.presentation import Presentation
-from evalsvc.contract.sentences import paragraph
+from evalsvc.contract.sentences import loss_left_open, paragraph
 from evalsvc.contract.verdict import Decision, ScoreFinding
 
 DECISIONS, SCORE_FINDINGS = get_args(Decision), get_args(ScoreFinding)
@@ -35,7 +36,7 @@ judging = options.together(
         "--accept",
         of=options.Word(ACCEPTABLE),
         metavar="CODE,…",
-        help=f"Compare in spite of {', '.join(ACCEPTABLE)}.",
+        help="Compare in spite of a refusal that offers this.",
     ),
     options.list_option(
         "--fail-on",
@@ -72,25 +73,27 @@ class Gate:
             terminal.note(paragraph(told.withdrawal, told.headline, told.caution))
         else:
             show(comparison, show_comparison, names, self.every_row)
+        if comparison.next_step and comparison.next_step.action == "confirm":
+            terminal.suggest("To confirm it", f"evalsvc compare RUN --baseline RUN --confirms {short(comparison.id)}")
         if outcome:
-            is_qualified = comparison.decision == "continue" or comparison.doubts
-            colour = "red" if tripped else "yellow" if is_qualified else "green"
-            terminal.note(Styled(f"{outcome[0]}: ", f"bold {colour}"), outcome[1])
+            is_clear = comparison.decision == "adopt" and not comparison.doubts
+            style = "bold red" if tripped else "bold green" if is_clear else "bold"
+            terminal.note(Styled(f"{outcome[0]}: ", style), outcome[1])
         if tripped:
             finish(Exit.GATE_FAILED)
+        if self.fail_on and comparison.decision == "continue":
+            finish(Exit.UNDECIDED)
 
     def outcome(self, comparison: Comparison) -> tuple[str, str] | None:
-        """How the gate went and why, if there is one. A pass never hides a doubt, or that nothing is decided."""
+        """How the gate went and why, if there is one. A pass never hides a doubt, or the loss that is left open."""
         if tripped := self.tripped_by(comparison):
             return "Gate failed", f"{', '.join(tripped)}."
         if not self.fail_on:
             return None
-        undecided = "Nothing is decided yet: add continue to --fail-on to wait for a decision."
-        return "Gate passed", paragraph(
-            f"none of {', '.join(self.fail_on)}.",
-            undecided if comparison.decision == "continue" else "",
-            caution(comparison.doubts),
-        )
+        if comparison.decision == "continue":
+            return "Gate undecided", "add the next results to both runs, and compare again."
+        left_open = loss_left_open(comparison.score) if comparison.decision == "inconclusive" else ""
+        return "Gate passed", paragraph(f"none of {', '.join(self.fail_on)}.", left_open, caution(comparison.doubts))
 
     def explain(self, why: str, notices: Sequence[Notice] = ()) -> None:
         """A comment is due even without a verdict, lest an earlier one be taken for this commit's."""

@@ -57,9 +57,6 @@ def request_for(api: Api, name: str | None, options: PlanOptions) -> Json:
     fields["prices_from"] = lookup.prices_from(api, name_or_none(fields.get("prices_from")), name)
     if ranking or not named:
         found = lookup.ranking(api, ranking or snapshot)
-        aimed = "configuration" in fields or "level" in fields
-        if not aimed and lookup.snapshot(api, found["snapshot"])["configuration_count"] > 1:
-            raise Misuse("A plan from a ranking needs `configuration` or `level`. See `evalsvc list configurations`.")
         return fields | {"ranking": _id_within(api, snapshot, found)}
     if search:
         found = wait_for(api, "searches", lookup.analysis(api, "searches", search))

@@ -108,15 +108,20 @@ class RunMethods(BaseClient):
         *,
         baseline: Named | Sequence[Named] = (),
         accept: Sequence[str] = (),
+        confirms: Named | None = None,
         plan: Named | None = None,
         harness: str | None = None,
     ) -> Comparison:
-        """Judges a run, or several pooled, against the current baseline or against the runs of `baseline`."""
+        """Judges a run, or several pooled, against the current baseline or against the runs of `baseline`.
+
+        `confirms` is a comparison whose next step is `confirm`, and which these fresh runs put to the test.
+        """
         after, before = self._arm(candidate, plan, harness), []
         if after and (names := names_of(baseline)):
             first = self.api.get(f"runs/{after[0]}/")
             before = self.runs_near(names, plan=first["plan"], harness=first["harness"])
-        return Comparison.parse(self.api.post("comparisons/", candidate=after, baseline=before, accept=accept))
+        fields = {"accept": accept, "confirms": confirms and self.get_comparison(confirms, harness=harness).id}
+        return Comparison.parse(self.api.post("comparisons/", candidate=after, baseline=before, **fields))
 
     def runs_near(self, names: Sequence[str], *, plan: Named, harness: str | None) -> list[str]:
         """The ids of the runs that `names` mean in a plan and harness. A label that none has there is sought beyond."""

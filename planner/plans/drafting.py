@@ -15,6 +15,7 @@ from planner.method.compare.reach import wrong_scale
 from planner.method.measure import Measure, Rules
 from planner.method.outlook import Prospect, outlook
 from planner.method.published import Ranges, mean_raw_score, published_score, resampled_ranges
+from planner.method.stages import cost_of
 from planner.method.trials import TaskTrials
 from planner.models import Plan
 from planner.models.plans import stored_tasks
@@ -22,7 +23,7 @@ from planner.plans.groups import checked_groups, group_notices
 from planner.plans.notices import plan_notices
 from planner.plans.request import PlanRequest, checked
 from planner.plans.sources import Choice, choose, market_for
-from planner.pricing import full_suite_cost, run_cost
+from planner.pricing import full_suite_cost
 from planner.snapshots.reading import load_tasks
 
 DEFAULT_EFFECT = 0.05
@@ -62,7 +63,7 @@ class Draft:
     def power(self, effect: float = DEFAULT_EFFECT) -> Power:
         """By the closed form, which is quick enough for a moving budget."""
         plan, published = self.plan, self.choice.published
-        noise = Noise(published.scores_in(self.trials) if published else {}, searched=plan.method == "search")
+        noise = Noise(published.scores_in(self.trials) if published else {})
         cost = plan.estimated_cost_usd
         return plan_power(
             plan.measure, plan.rules, noise, effect=effect, run_cost_usd=cost, simulate=False, limits=settings.LIMITS
@@ -99,7 +100,7 @@ def draft_plan(actor: Actor, *, name: str = "", **request: Unpack[PlanRequest]) 
         results_per_run=sum(task.repetitions for task in measure.tasks),
     )
     plan.groups = checked_groups(request.get("groups", {}), plan.repetitions)
-    plan.estimated_cost_usd = run_cost(plan.repetitions, choice.prices)
+    plan.estimated_cost_usd = cost_of(plan.repetitions, choice.prices)
     if choice.prices_from:
         plan.prices_from = choice.prices_from.baseline_id
     trials, raw_score = {}, None

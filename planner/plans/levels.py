@@ -14,6 +14,10 @@ def measure_for(plan: Plan, configuration: str | None) -> Measure:
     name = configuration or plan.configuration
     if plan.response and (plan.method == "targeted" or "level" in plan.options or name == plan.configuration):
         return plan.measure
-    if not (published := Published.if_any(plan.snapshot, name)):
+    published = Published.if_any(plan.snapshot, name)
+    if not plan.snapshot or (plan.response and not published):
         return plan.measure
-    return curves_of(published.snapshot).attach(plan.measure, published.configuration.full_score)
+    curves = curves_of(plan.snapshot)
+    # A comparison goes by its baseline's own level, so the middle will do where none is known.
+    middle = (curves.lowest_full_score + curves.highest_full_score) / 2
+    return curves.attach(plan.measure, published.configuration.full_score if published else middle)

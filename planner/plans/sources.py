@@ -14,11 +14,13 @@ from evalsvc.refusal import Refusal, listing
 from planner.defects import defective_tasks
 from planner.formats.selection import read_selection
 from planner.method.common import Notice
+from planner.method.listed import in_stages
 from planner.method.market import Market, Request
 from planner.method.measure import Measure, equal_measure
 from planner.method.scan import Walk
 from planner.method.selection import Selection, select
 from planner.models import Ranking, Search, Snapshot
+from planner.plans.groups import checked_groups
 from planner.plans.request import PlanRequest
 from planner.pricing import BaselinePrices, task_prices
 from planner.snapshots import reading
@@ -54,7 +56,7 @@ def choose(actor: Actor, request: PlanRequest) -> Choice:
 
 def from_ranking(actor: Actor, request: PlanRequest) -> Choice:
     ranking, prices_from = request["ranking"], request.get("prices_from")
-    method, repetitions = request.get("method", "correlation"), request.get("repetitions", 1)
+    method, repetitions = request["method"], request.get("repetitions", 1)
     most = max(repetitions, request.get("max_repetitions", 1))
     settings.LIMITS.check("plan_repetitions", most, "repetitions of a task")  # Before they are priced.
     if "seed" in request and method != "random":
@@ -122,7 +124,7 @@ def _published_for(snapshot: Snapshot, request: PlanRequest) -> Published | None
         return Published(snapshot, snapshot.configurations.get())
     if "level" not in request:
         detail = (
-            "A plan from `ranking` needs configuration, the published one nearest to your agent, "
+            "A plan from a ranking needs `configuration`, the published one nearest to your agent, "
             "or `level`, the full score that you expect of it."
         )
         raise Refusal.malformed("invalid_request", detail)
@@ -169,15 +171,26 @@ def from_tasks(actor: Actor, request: PlanRequest) -> Choice:
     left_out = {*exclude, *defective}
     if not (chosen := {name: count for name, count in chosen.items() if name not in left_out}):
         raise Refusal.impossible("infeasible", "No task is left for the plan. Name one that is not excluded.")
+    if snapshot and not configuration and snapshot.configuration_count == 1 and "stages" in request:
+        configuration = snapshot.configurations.get().name
     published = Published.of(snapshot, configuration) if snapshot and configuration else None
     measure, options = with_curves(equal_measure(chosen), published), dict[str, Any](exclude=exclude)
     if snapshot and "level" in request:
         measure, options["level"] = curves_of(snapshot).attach(measure, request["level"]), request["level"]
+    prices = task_prices(published, prices_from)
+    if request.get("stages", 1) > 1:
+        settings.LIMITS.check(
+            "plan_repetitions", max(chosen.values()), "repetitions of a task"
+        )  # Before they are laid out.
+        options |= {"stages": request["stages"], "seed": request.get("seed", 0)}
+        measure = in_stages(measure, prices, checked_groups(request.get("groups", {}), chosen), options["seed"])
+    elif "seed" in request:
+        raise Refusal.malformed("invalid_request", "For a list of tasks, `seed` goes with `stages`.")
     method = "all" if isinstance(tasks, str) else "tasks"
     fields = _origin(method, snapshot, published.configuration.name if published else configuration)
     return Choice(
         measure=measure,
-        prices=task_prices(published, prices_from),
+        prices=prices,
         fields=fields | {"options": options},
         published=published,
         prices_from=prices_from,

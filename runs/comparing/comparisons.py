@@ -1,7 +1,7 @@
 """A candidate against a baseline."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -10,54 +10,63 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
+from evalsvc.contract.conditions import ACCEPTABLE
 from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.sentences import paragraph
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal
+from planner.defects import defect_notices
 from planner.method.compare import Context, Noise, compare_arms
+from planner.method.compare.verdict import confirm_arms
 from planner.plans.levels import measure_for
 from planner.plans.offering import offer_for
 from runs.baselines import current_baseline, full_suite_cost, standing_baselines
-from runs.comparing import guards
-from runs.comparing.caveats import carried_notices, history_notices, label_notices, outdated_notices, result_notices
+from runs.comparing import conditions, guards
+from runs.comparing.confirming import check_confirmation, withhold_if_doubtful
 from runs.comparing.explaining import explanation_fields
 from runs.comparing.pools import Pool
+from runs.comparing.pricing import pricing_notices
+from runs.comparing.resending import refuse_other_candidates_files
 from runs.comparing.scoring import on_one_scoring
 from runs.models import Baseline, Comparison, Run
-from runs.models.verdicts import holm_adjusted as holm_adjusted
 from runs.power import noise_of
-
-# These doubts mean little without the names in them, so the summary repeats their warnings whole.
-TOLD_IN_FULL = ("mixed_labels", "newer_baseline")
 
 
 def compare(
-    actor: Actor, *, candidate: Sequence[Run], baseline: Sequence[Run] | None = None, accept: Collection[str] = ()
+    actor: Actor,
+    *,
+    candidate: Sequence[Run],
+    baseline: Sequence[Run] | None = None,
+    accept: Collection[str] = (),
+    confirms: Comparison | None = None,
 ) -> Comparison:
-    """Without `baseline`, against the current one of the candidate's plan, harness and configuration."""
+    """Without `baseline`, against the current one of the candidate's plan, harness and configuration.
+
+    `confirms` is a comparison whose next step is `confirm`. Both arms must then be fresh runs.
+    """
     actor.require(Role.MEMBER)
     after = Pool.of(candidate)
     with guards.recording_conflicts(actor, "comparison.refused", [*(baseline or ()), *candidate]):
         against = None
         if baseline is None:
-            guards.check_pools([after], guards.ACCEPTABLE)  # a fault of its own comes before a missing baseline
+            guards.check_pools([after], ACCEPTABLE)  # a fault of its own comes before a missing baseline
             against = _default_baseline(actor, after)
             baseline = list(against.runs.all())
         before = Pool.of(baseline)
-        comparison = judge_comparison(actor, before, after, accept, against)
+        comparison = judge_comparison(actor, before, after, accept, against, confirms=confirms)
         with actor.writing(lock_team=True):
             store_comparison(actor, comparison, before, after)
     return comparison
 
 
 def store_comparison(actor: Actor, comparison: Comparison, before: Pool, after: Pool) -> None:
-    """Call inside a transaction that locks the team, since the warnings from history depend on what came before."""
+    """Call inside a transaction that locks the team, since what is withheld depends on what came before."""
     guards.refuse_newly_void(before, after)
-    comparison.warnings += [asdict(notice) for notice in history_notices(actor, before, after)]
+    withhold_if_doubtful(actor, comparison, before, after)
     told = Presentation(comparison.verdict)
-    in_full = [each.detail for each in told.verdict.warnings if each.code in (*comparison.accept, *TOLD_IN_FULL)]
+    in_full = [each.detail for each in told.verdict.warnings if each.code in comparison.accept]
     comparison.summary = paragraph(told.headline, told.outlook, *in_full, told.caution)
     comparison.save(force_insert=True)
     comparison.candidate.set(after.runs)
@@ -100,12 +109,28 @@ def judge_comparison(
     accept: Collection[str],
     against: Baseline | None,
     already_read: Sequence[Pool] = (),
+    confirms: Comparison | None = None,
 ) -> Comparison:
     """The comparison, not yet stored. `against` is the baseline that `before` came from by default."""
     notices = guards.check_pools([before, after], accept)
     guards.refuse_non_agents(before)
+    refuse_other_candidates_files(after, before)
+    if confirms:
+        check_confirmation(confirms, before, after)
     (before, after), rescored = on_one_scoring(before, after)
-    notices += rescored
+    looks = 0 if confirms else conditions.earlier_looks(actor, before, after)
+    found = [
+        *rescored,
+        *conditions.of_candidate(after),
+        *conditions.of_baseline(actor, before, after),
+        *conditions.scored_errors(before),
+        *conditions.different_models(before, after),
+        *pricing_notices(before, after),
+        *conditions.repeated_look(looks),
+        *conditions.of_earlier_comparisons(actor, before, after),
+        *defect_notices(after.plan),
+    ]
+    notices += guards.enforced(found, accept)
     plan = after.plan
     dates = [run.ran_at for run in before.runs]
     if against and against.stage:  # A later stage moves a run's date, and leaves its first stages as old as they were.
@@ -123,21 +148,21 @@ def judge_comparison(
         limits=settings.LIMITS,
         prices=plan.prices,
         offer=partial(offer_for, actor, plan, after.configuration),
+        earlier_looks=looks,
+        doubtful_tasks=conditions.doubtful_tasks(before, after),
+        priced_differently=any(notice.code == "priced_differently" for notice in notices),
     )
-    verdict = compare_arms(measure_for(plan, after.configuration), plan.rules, before.arm(), after.arm(), context)
+    arms = measure_for(plan, after.configuration), plan.rules, before.arm(), after.arm(), context
+    verdict = confirm_arms(*arms, confirms.verdict) if confirms else compare_arms(*arms)
     # The verdict itself speaks of empty slots, at more length.
-    notices = [notice for notice in notices if notice.code != "run_incomplete"]
-    notices += [*verdict.warnings, *result_notices(before, after), *carried_notices(before, after)]
-    notices += outdated_notices(actor, before, after)
-    notices += label_notices("candidate", after)
-    if against is None:  # The runs of a baseline were pooled on purpose.
-        notices += label_notices("baseline", before)
+    notices = [*(notice for notice in notices if notice.code != "run_incomplete"), *verdict.warnings]
     return Comparison(
         **actor.stamp,
         **after.target,
         **msgspec.json.decode(msgspec.json.encode(replace(verdict, warnings=tuple(notices)))),
         **explanation_fields(before, after, verdict),
         against=against,
+        confirms=confirms,
         accept=sorted(set(accept)),
         family=before.digest,
         candidate_digest=after.digest,

@@ -8,9 +8,11 @@ from evalsvc.contract.sentences import drift_summary
 from evalsvc.contract.verdict import Drift as Drift
 from planner.method.compare import Context, compare_arms
 from planner.method.compare.staging import shared_stage
-from runs.comparing.caveats import result_notices
+from planner.plans.levels import measure_for
+from runs.comparing.conditions import different_models
 from runs.comparing.guards import check_pools
 from runs.comparing.pools import Pool
+from runs.comparing.pricing import pricing_notices
 from runs.comparing.scoring import on_one_scoring
 from runs.models import Baseline
 
@@ -23,7 +25,8 @@ def measure_drift(previous: Baseline, now: Pool) -> Drift:
     (before, now), rescored = on_one_scoring(before, now)
     notices += rescored
     # A re-baseline is a single look, whatever the plan's rounds or stages.
-    measure, rules, earlier, later = now.plan.measure, replace(now.plan.rules, rounds=1), before.arm(), now.arm()
+    measure, rules = measure_for(now.plan, now.configuration), replace(now.plan.rules, rounds=1)
+    earlier, later = before.arm(), now.arm()
     if measure.stages:
         stage = measure.stages[shared_stage(measure.stages, earlier, later) - 1]
         measure = measure.at_stage(stage.number)
@@ -41,5 +44,5 @@ def measure_drift(previous: Baseline, now: Pool) -> Drift:
         score=score,
         cost=cost,
         tasks=verdict.tasks,
-        warnings=(*notices, *(notice for notice in result_notices(before, now) if notice.code != "more_errors")),
+        warnings=(*notices, *different_models(before, now), *pricing_notices(before, now)),
     )

@@ -1,4 +1,4 @@
-"""What may be pooled and compared. Each guard refuses, or warns of what the user chose to accept."""
+"""What may be pooled and compared."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -7,17 +7,16 @@ from itertools import pairwise
 
 from django.db import transaction
 
-from evalsvc.contract.comparison import ACCEPTABLE as ACCEPTABLE
+from evalsvc.contract.conditions import CONDITIONS
 from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Notice
 from planner.models import Plan
-from runs import copies
 from runs.comparing.planning_runs import planning_conflicts
 from runs.comparing.pools import Pool
-from runs.comparing.repeats import refuse_cached_runs
+from runs.comparing.resending import refuse_copies
 from runs.formats.result import NO_TOKENS
 from runs.models import Run
 from runs.run_notices import NEVER_RAN_CAUSE
@@ -54,17 +53,24 @@ def check_pools(pools: Sequence[Pool], accept: Collection[str] | None = None) ->
     doubts = list(planning_conflicts(pools))
     if accept is None:  # Equal scores may be chance, so a baseline is only warned. Its comparisons will ask.
         notices, doubts = [Notice(doubt.code, doubt.detail) for doubt in doubts], []
-    for conflict in [*doubts, *_acceptable_conflicts(pools, runs)]:
-        if conflict.code in (accept or ()):
-            notices.append(Notice(conflict.code, f"Accepted: {conflict.detail}"))
-            continue
-        way_out = _WAYS_OUT[conflict.code] + ("." if accept is None else f", or list {conflict.code} in `accept`.")
-        raise Refusal.conflict(conflict.code, f"{conflict.detail} {way_out}", **conflict.facts)
+    notices += enforced([*doubts, *_acceptable_conflicts(pools, runs)], accept)
     for pool in pools:
         _refuse_mixed(pool)
-        refuse_cached_runs(pool)
-    _refuse_shared_results(pools)
-    return notices + list(_twins(pools))
+    refuse_copies(pools)
+    return notices
+
+
+def enforced(found: Iterable[Notice | Refusal], accept: Collection[str] | None) -> list[Notice]:
+    """The warnings for these conditions, unless one of them refuses and was not accepted."""
+    notices = []
+    for each in found:
+        condition = CONDITIONS[each.code]
+        if condition.effect == "refuses" and each.code not in (accept or ()):
+            way_out = condition.way_out + ("." if accept is None else f", or list {each.code} in `accept`.")
+            facts = each.facts if isinstance(each, Refusal) else {}
+            raise Refusal.conflict(each.code, f"{each.detail} {way_out}", **facts)
+        notices.append(Notice(each.code, f"Accepted: {each.detail}" if condition.effect == "refuses" else each.detail))
+    return notices
 
 
 def require_same_plan(earlier: Plan, later: Plan) -> None:
@@ -113,14 +119,6 @@ def refuse_non_agents(baseline: Pool) -> None:
         raise Refusal.impossible("invalid_baseline", detail)
 
 
-_WAYS_OUT = {
-    "harness_mismatch": "Use runs of one harness",
-    "run_incomplete": "Add the missing results to the run",
-    "same_scores_as_planning": "Run the plan afresh",
-    "task_content_changed": "Run everything on one version of the tasks",
-}
-
-
 def _acceptable_conflicts(pools: Sequence[Pool], runs: Sequence[Run]) -> Iterator[Refusal]:
     if len(harnesses := sorted({run.harness.name for run in runs})) > 1:
         detail = f"The runs come from different harnesses ({listing(harnesses)}), which alone can move the score."
@@ -157,37 +155,3 @@ def _refuse_mixed(pool: Pool) -> None:
     if len(names := sorted({run.configuration or "none" for run in pool.runs})) > 1:
         detail = f"One arm holds several configurations: {listing(names)}. Pool the runs of one only."
         raise Refusal.conflict("mixed_arm", detail, configurations=names)
-
-
-def _refuse_shared_results(pools: Sequence[Pool]) -> None:
-    first_in: dict[str, Run] = {}
-    for pool in pools:
-        for run, ledger in zip(pool.runs, pool.ledgers, strict=True):
-            for result in ledger.results:
-                if result.id and (first := first_in.setdefault(result.id, run)) != run:
-                    detail = (
-                        f"The result {result.id} is in both {first} and {run}, as after a regrade, a retry or a "
-                        "second upload. An attempt counts once: void one."
-                    )
-                    raise Refusal.conflict("same_run", detail, result=result.id)
-
-
-def _twins(pools: Sequence[Pool]) -> Iterator[Notice]:
-    """Copies within an arm would fake evidence."""
-    alike: dict[object, list[tuple[Pool, Run, copies.Signature]]] = defaultdict(list)
-    suspects: set[Run] = set()
-    for pool in pools:
-        for run, mine in zip(pool.runs, pool.signatures, strict=True):
-            same_scores = alike[copies.scores_in(mine)]
-            for other_pool, other, theirs in same_scores:
-                if mine and mine == theirs and other_pool is pool and copies.identifies_a_run(mine):
-                    detail = (
-                        f"{other} and {run} have equal scores and costs throughout: one file, sent twice. Void one."
-                    )
-                    raise Refusal.conflict("same_run", detail)
-                if mine == theirs or not (copies.is_priced(mine) and copies.is_priced(theirs)):
-                    suspects |= {run, other}
-            same_scores.append((pool, run, mine))
-    if suspects:
-        names = listing(str(run) for run in sorted(suspects, key=lambda run: run.pk))
-        yield Notice("possible_copies", f"These runs have equal scores throughout: {names}. If one is a copy, void it.")

@@ -14,7 +14,7 @@ from evalsvc.refusal import Refusal, listing
 from planner.method import compare
 from planner.models import Plan
 from planner.snapshots.reading import Published
-from runs import copies
+from runs.comparing.retries import lost_tries
 from runs.figures import is_solved
 from runs.formats.result import Result
 from runs.ledger import Ledger
@@ -75,10 +75,6 @@ class Pool:
         return [ledger_of(run) for run in self.runs]
 
     @cached_property
-    def signatures(self) -> list[copies.Signature]:
-        return [copies.signature(ledger.results) for ledger in self.ledgers]
-
-    @cached_property
     def results(self) -> list[Result]:
         return [result for ledger in self.ledgers for result in ledger.results]
 
@@ -109,7 +105,10 @@ class Pool:
 
     @cached_property
     def counted(self) -> dict[str, list[compare.Result]]:
-        return self._counted(self.results)
+        by_task: dict[str, list[compare.Result]] = defaultdict(list)
+        for task, results in (item for run in self._counted_by_run for item in run.items()):
+            by_task[task] += results
+        return dict(by_task)
 
     @property
     def scores(self) -> dict[str, list[float]]:
@@ -124,12 +123,12 @@ class Pool:
         arm = compare.Arm(len(self.runs), self.counted, self.configuration or None, cells)
         if not self.plan.stage_count:
             return arm
-        by_run = [self._counted(ledger.results) for ledger in self.ledgers]
-        return replace(arm, by_run=by_run, error_costs=[result.cost_usd for result in self.uncounted])
+        return replace(arm, by_run=self._counted_by_run, error_costs=[result.cost_usd for result in self.uncounted])
 
     @cached_property
     def uncounted(self) -> list[Result]:
-        return [result for ledger in self.ledgers for result in ledger.uncounted]
+        erring = (ledger for run, ledger in zip(self.runs, self.ledgers, strict=True) if run.error_count)
+        return [result for ledger in erring for result in ledger.uncounted]
 
     def errors(self) -> Errors:
         uncounted = self.uncounted
@@ -138,10 +137,14 @@ class Pool:
         types = Counter(result.error for result in errored if result.error)
         return Errors(count=len(errored), not_counted=len(uncounted), cost_usd=sum(costs) or None, types=dict(types))
 
-    def _counted(self, results: Sequence[Result]) -> dict[str, list[compare.Result]]:
-        by_task = defaultdict(list)
-        for result in results:
+    @cached_property
+    def _counted_by_run(self) -> list[dict[str, list[compare.Result]]]:
+        return list(map(self._counted, self.runs, self.ledgers))
+
+    def _counted(self, run: Run, ledger: Ledger) -> dict[str, list[compare.Result]]:
+        by_task, lost = defaultdict(list), lost_tries(ledger) if run.error_count else {}
+        for at, result in enumerate(ledger.results):
             if result.score is not None:
                 score = float(is_solved(result)) if result.task in self.all_or_nothing else result.score
-                by_task[result.task].append(compare.Result(score, result.cost_usd, result.broken))
+                by_task[result.task].append(compare.Result(score, result.cost_usd, result.broken, (*lost.get(at, ()),)))
         return dict(by_task)

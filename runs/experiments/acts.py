@@ -1,7 +1,6 @@
 """Starting an experiment, and adding to it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
@@ -15,18 +14,12 @@ from runs.baselines import current_baseline
 from runs.comparing import guards
 from runs.comparing.comparisons import store_comparison
 from runs.comparing.pools import Pool
+from runs.configurations import default_configuration
 from runs.experiments.judging import judge
 from runs.models import Baseline, Experiment, Run
 from runs.models.verdicts import with_holm
-from runs.upgrades import default_configuration
 
 Arms = Sequence[Sequence[Run]]
-
-REPEATED_LOOK = Notice(
-    "repeated_look",
-    "A candidate got more runs after the experiment was judged, which makes a false winner likelier than the p-values "
-    "say. To look safely, use a plan with rounds, or add stages to the same runs.",
-)
 
 
 def with_void(experiments: QuerySet[Experiment]) -> QuerySet[Experiment]:
@@ -65,14 +58,13 @@ def add_candidates(
     runs = {str(run.pk): run for run in experiment.runs.all()}
     void = [run for run in runs.values() if run.status == Run.Status.VOID]
     notices = [Notice("runs_void", f"Left out as void: {listing(map(str, void))}.")] if void else []
-    notices += [REPEATED_LOOK] * (asdict(REPEATED_LOOK) in experiment.warnings)
     arms: list[Sequence[Run]] = []
-    new = list(candidates)
+    new, has_grown = list(candidates), False
     for earlier in ([runs[id] for id in each["runs"]] for each in experiment.candidates):
         successor = next((at for at, arm in enumerate(new) if set(arm) & set(earlier)), None)
         arms.append([run for run in earlier if run not in void] if successor is None else new.pop(successor))
-        if set(arms[-1]) - set(earlier) and experiment.plan.rounds == 1:
-            notices.append(REPEATED_LOOK)
+        has_grown |= bool(set(arms[-1]) - set(earlier))
+    experiment.earlier_looks += has_grown and experiment.plan.rounds == 1
     baseline = [runs[id] for id in experiment.baseline["runs"]] if experiment.baseline else []
     if any(run in void for run in baseline):
         baseline, experiment.against = [run for run in baseline if run not in void], None
@@ -84,9 +76,12 @@ def _default_baseline(actor: Actor, candidates: Arms) -> Baseline | None:
     """That of the candidates' configuration or, if they have several, of the default one. It is no candidate itself."""
     runs = [run for arm in candidates for run in arm]
     plan, harness, configurations = runs[0].plan, runs[0].harness, {run.configuration for run in runs}
-    choices = [*(configurations if len(configurations) == 1 else ()), default_configuration(plan, harness.name)]
-    found = (current_baseline(actor, plan=plan, harness=harness, configuration=each) for each in choices)
-    current = next(filter(None, found), None)
+    current = None
+    if len(configurations) == 1:
+        current = current_baseline(actor, plan=plan, harness=harness, configuration=runs[0].configuration)
+    if current is None:
+        default = default_configuration(plan, harness.name)
+        current = current_baseline(actor, plan=plan, harness=harness, configuration=default)
     return None if current is None or set(current.runs.all()) & set(runs) else current
 
 

@@ -9,7 +9,7 @@ import msgspec
 from django.conf import settings
 from django.utils import timezone
 
-from evalsvc.contract.doubts import caution, doubts_in
+from evalsvc.contract.conditions import caution, doubts_in
 from evalsvc.contract.experiment import Candidate, Entrant, doubts_of, summary
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.sentences import paragraph
@@ -20,17 +20,12 @@ from planner.method.compare.arms import Arm
 from planner.method.compare.experiment import Standings, adjusted_for_tries, frontier, score_and_cost, standings
 from planner.method.compare.staging import shared_stage
 from planner.method.measure import Measure
-from runs.comparing import guards
-from runs.comparing.caveats import (
-    carried_notices,
-    history_notices,
-    label_notices,
-    outdated_notices,
-    overdue_notices,
-    result_notices,
-)
+from planner.plans.levels import measure_for
+from runs.comparing import conditions, guards
 from runs.comparing.comparisons import judge_comparison
+from runs.comparing.confirming import withhold_if_doubtful
 from runs.comparing.pools import Pool
+from runs.comparing.pricing import pricing_notices
 from runs.comparing.scoring import on_one_scoring
 from runs.figures import figures_of
 from runs.formats.result import Result
@@ -50,15 +45,20 @@ def judge(
     for pool in everyone:
         guards.require_same_plan(everyone[-1].plan, pool.plan)
     notices = [*notices, *guards.check_pools(everyone, experiment.accept)]
+    notices += guards.enforced((each for pool in pools for each in conditions.of_candidate(pool)), experiment.accept)
+    notices += conditions.repeated_look(experiment.earlier_looks)
     alike, scoring_notices = _on_one_scoring(everyone)
     plan, arms = pools[0].plan, [pool.arm() for pool in alike]
-    found = standings(plan.measure, plan.rules, arms[: len(pools)], every_pair=baseline is None)
+    measure, looks = measure_for(plan, None), experiment.earlier_looks
+    found = standings(measure, plan.rules, arms[: len(pools)], every_pair=baseline is None, earlier_looks=looks)
     entrants = _entrants(plan.measure, found.stage, alike, arms)
     candidates = [_against_best(entrants[at], found, at) for at in range(len(pools))]
     new = []
     if baseline:
         comparisons = _comparisons(actor, experiment, pools, baseline)
         new = [(each, pool) for each, pool in zip(comparisons, pools, strict=True) if each._state.adding]
+        for each, pool in new:
+            withhold_if_doubtful(actor, each, baseline, pool, comparisons)
         warnings = [_warnings_of(actor, each, baseline, pool) for each, pool in zip(comparisons, pools, strict=True)]
         shared = [notice for notice in warnings[0] if all(notice in others for others in warnings)]
         own = [[notice for notice in each if notice not in shared] for each in warnings]
@@ -66,11 +66,9 @@ def judge(
         notices += [notice for notice in shared if notice.code not in {each.code for each in notices}]
     notices += [
         *scoring_notices,
-        *carried_notices(*pools),
         *defect_notices(plan),
-        *_winner_notices(found, pools, entrants),
+        *_pricing_notices(found, pools),
     ]
-    notices += [notice for pool in pools for notice in label_notices("candidate", pool)]
     if baseline:
         notices += _lost_notices(candidates, comparisons)
         notices += _later_stage_notices(found.stage, candidates, comparisons)
@@ -130,7 +128,13 @@ def _labels(pools: Sequence[Pool]) -> list[str]:
 def _against_best(entrant: Entrant, found: Standings, at: int) -> Candidate:
     candidate = Candidate(**vars(entrant), to_best=found.to_best[at], holm_p_value=found.holm_p_values[at])
     if gap := candidate.to_best:
-        return replace(candidate, difference=gap.difference, interval=gap.interval, p_value=gap.p_value)
+        return replace(
+            candidate,
+            difference=gap.difference,
+            interval=gap.interval,
+            p_value=gap.p_value,
+            full_score_factor=gap.full_score_factor,
+        )
     return candidate
 
 
@@ -138,11 +142,11 @@ def _comparisons(actor: Actor, experiment: Experiment, pools: Sequence[Pool], ba
     """One that an earlier judging made from the same results is kept, so that the history does not fill with copies."""
     earlier = actor.all(Comparison).filter(pk__in=experiment.evidence.values(), void=False).defer("tasks")
     by_id = {str(comparison.pk): comparison for comparison in earlier}
-    before, comparisons = _results_digest(baseline), {}
+    before, comparisons, accept = _results_digest(baseline), {}, [*experiment.accept, "model_differs"]
     for pool in pools:
         key = digest(before, _results_digest(pool))
         kept = by_id.get(experiment.evidence.get(key))
-        comparisons[key] = kept or judge_comparison(actor, baseline, pool, experiment.accept, experiment.against, pools)
+        comparisons[key] = kept or judge_comparison(actor, baseline, pool, accept, experiment.against, pools)
     experiment.evidence = {key: str(comparison.pk) for key, comparison in comparisons.items()}
     return list(comparisons.values())
 
@@ -160,6 +164,7 @@ def _against_baseline(
             candidate,
             difference=verdict.score.difference,
             interval=verdict.score.evidence.interval if verdict.score.evidence else None,
+            full_score_factor=verdict.score.full_score_factor,
             p_value=comparison.p_value,
             holm_p_value=adjusted.p_value,
             cost_change=None if verdict.cost.tasks_unpriced else verdict.cost.run_change,
@@ -179,32 +184,33 @@ def _against_baseline(
 
 
 def _warnings_of(actor: Actor, comparison: Comparison, baseline: Pool, pool: Pool) -> list[Notice]:
-    """A new comparison gets those from the history only as it is stored. A kept one's baseline may have aged since."""
-    if comparison._state.adding:
-        fresh = list(history_notices(actor, baseline, pool))
-    else:
-        fresh = [*outdated_notices(actor, baseline, pool), *overdue_notices(actor, baseline, pool)]
+    """A kept comparison's baseline may have aged since."""
+    fresh = []
+    if not comparison._state.adding:
+        fresh = [*conditions.of_baseline(actor, baseline, pool), *conditions.overdue(actor, baseline, pool)]
     earlier = [notice for notice in comparison.verdict.warnings if notice.code not in {each.code for each in fresh}]
     return [notice for notice in (*earlier, *fresh) if notice.code not in EXPECTED]
 
 
-def _winner_notices(found: Standings, pools: Sequence[Pool], entrants: Sequence[Entrant]) -> list[Notice]:
-    """What could flatter the winner, such as errors that were left out of its score. Each kind is told once."""
-    if (winner := found.winner) is None:
+def _pricing_notices(found: Standings, pools: Sequence[Pool]) -> list[Notice]:
+    """What could flatter the cheapest leader. It is told once."""
+    if (cheapest := found.cheapest_leader) is None:
         return []
-    notices: dict[str, Notice] = {}
-    for at in (at for at in range(len(pools)) if at != winner):
-        sides = f"With {entrants[winner].label} as the candidate and {entrants[at].label} as the baseline:"
-        for notice in result_notices(pools[at], pools[winner]):
-            notices.setdefault(notice.code, Notice(notice.code, f"{sides} {notice.detail}"))
-    return [notice for code, notice in notices.items() if code not in EXPECTED]
+    return [notice for at in found.leaders for notice in pricing_notices(pools[at], pools[cheapest])][:1]
 
 
 def _lost_notices(candidates: Sequence[Candidate], comparisons: Sequence[Comparison]) -> list[Notice]:
     pairs = zip(candidates, comparisons, strict=True)
-    if not (lost := [f"{each.label} ({alone.decision})" for each, alone in pairs if each.decision != alone.decision]):
+    lost = [
+        each.label
+        for each, own in pairs
+        if each.decision != own.decision or own.score.get("withheld_by") == "several_candidates"
+    ]
+    if not lost:
         return []
-    detail = f"Compared alone, these get another decision, which among so many tries may be luck: {listing(lost)}."
+    detail = (
+        f"Compared alone, these would get another decision, which among so many tries may be luck: {listing(lost)}."
+    )
     return [Notice("several_candidates", detail)]
 
 

@@ -16,6 +16,7 @@ UNSCORED = "Unscored"
 CRASHED_VERIFIER = "VerifierCrashError"
 NO_RESULT = "NoResult"  # a file lists the task, and has no attempt at it
 NO_TOKENS = "NoTokensUsed"  # the agent never ran
+SKIPPED = "Skipped"
 CACHED_REPEAT = "CachedRepeat"  # another attempt's answer, replayed
 
 # The agent used up an allowance or declined. That is its own doing, so the verifier's score stands.

@@ -19,6 +19,7 @@ class Experiment(Owned):
     accept = models.JSONField(default=list)
 
     judged_at = models.DateTimeField()
+    earlier_looks = models.IntegerField(default=0)  # how often a candidate got more runs
     stage = models.IntegerField(null=True, help_text="The last that all candidates cover, on a plan in stages.")
     alpha = models.FloatField(help_text="The level at which a winner must beat each other candidate.")
     baseline = models.JSONField(null=True)  # evalsvc.contract.experiment.Entrant

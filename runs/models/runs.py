@@ -12,7 +12,6 @@ class Harness(Owned):
     """A scaffold and its environment. Its name stays while its prompts, tools and skills change."""
 
     name = models.TextField()
-    has_upgrades = models.BooleanField(default=False)  # Without any, storing a run need not look for one.
 
     class Meta(Owned.Meta):
         verbose_name_plural = "harnesses"

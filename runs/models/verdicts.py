@@ -1,4 +1,4 @@
-"""Baselines and comparisons. Their figures stay as computed, but for a baseline's late costs and withdrawn drift."""
+"""Baselines and comparisons. A comparison stays as computed, while a baseline's figures follow its runs."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ class Baseline(Owned):
     # Baselines succeed each other in this order. It is the time of setting, unless the baseline was given a date.
     effective_at = models.DateTimeField(default=timezone.now)
 
-    stage = models.IntegerField(null=True, help_text="On a plan in stages, the one at which its figures were taken.")
+    stage = models.IntegerField(null=True, help_text="On a plan in stages, the last that all its runs cover.")
     score = models.FloatField()
     score_interval = models.JSONField(null=True)
     predicted_full_score = models.FloatField(null=True, help_text="On the rank scale only.")
@@ -54,11 +54,6 @@ class Baseline(Owned):
 
     def __str__(self) -> str:
         return f"Baseline of {self.ran_at:%Y-%m-%d %H:%M}"
-
-    @property
-    def stage_covered(self) -> int | None:
-        """The last stage that all its runs cover today, since they may have grown."""
-        return self.stage and min(run.stage or 0 for run in self.runs.all())
 
     @property
     def whole_run_usd(self) -> float | None:
@@ -101,6 +96,9 @@ class Comparison(Owned):
         Baseline, models.RESTRICT, null=True, related_name="comparisons", help_text="The baseline used by default."
     )
     accept = models.JSONField(default=list)
+    confirms = models.ForeignKey(
+        "self", models.RESTRICT, null=True, related_name="+", help_text="The one whose finding these fresh runs test."
+    )
     void = models.BooleanField(default=False, help_text="One of its runs is void.")
     # Digests of each arm's oldest run. Comparisons with one `family` were tried against one baseline.
     family = models.TextField(db_index=True)

@@ -10,6 +10,7 @@ from evalsvc.core.acting import Actor, digest
 from evalsvc.core.events import record
 from evalsvc.refusal import Refusal
 from planner.models import Plan
+from runs.configurations import follow_default
 from runs.models import Baseline, Harness, Rebaseline, Run, Schedule
 
 
@@ -24,7 +25,7 @@ def stages_to_measure(setting: Schedule | Rebaseline) -> int | None:
         return None
     same = {"plan__protocol": setting.plan.protocol, "harness": setting.harness, "configuration": setting.configuration}
     current = Baseline.objects.filter(**same, void=False).order_by("-effective_at", "-id").first()
-    return current.stage_covered if current else 1
+    return current.stage if current else 1
 
 
 def close_rebaselines(actor: Actor, baseline: Baseline, given_date: datetime | None = None) -> None:
@@ -52,6 +53,9 @@ def claim_rebaseline(actor: Actor, rebaseline: Rebaseline, *, runner: str = "") 
     holder = digest(actor.token_id, runner)
     until = timezone.now() + timedelta(seconds=settings.CLAIM_SECONDS)
     with actor.writing():
+        if rebaseline.schedule.follows_upgrades and not rebaseline.outcome:
+            follow_default(actor, rebaseline.schedule)
+            rebaseline.refresh_from_db()
         free_or_mine = Rebaseline.in_state("due") | Q(outcome="", holder=holder)
         claimed = (
             actor.all(Rebaseline)

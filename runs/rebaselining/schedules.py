@@ -9,16 +9,17 @@ from django.db import transaction
 from django.utils import timezone as clock
 
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.runs import UNNAMED
 from evalsvc.core.acting import Actor, lock_team_row
 from evalsvc.core.events import record
 from evalsvc.refusal import Refusal, did_you_mean, listing
 from planner.models import Plan
 from runs.baselines import standing_baselines
+from runs.configurations import configuration_for
 from runs.models import Rebaseline, Schedule
 from runs.rebaselining.calendar import due_in, month_after, month_of
 from runs.rebaselining.closing import stages_to_measure
 from runs.submitting import harness_named
-from runs.upgrades import configuration_for
 
 DEFAULT_TIME = time(0, 0)
 
@@ -71,14 +72,17 @@ def change_schedule(
         _open_due(schedule)  # under the old terms, so that an edit never swallows a month
         if configuration is ...:
             leaves_its_plans_own = plan and schedule.configuration == schedule.plan.configuration
-            configuration = None if schedule.follows_upgrades or leaves_its_plans_own else schedule.configuration
+            configuration = (
+                None if schedule.follows_upgrades or leaves_its_plans_own else schedule.configuration or UNNAMED
+            )
         changes = {"plan": plan, "day_of_month": day_of_month, "time": time, "timezone": timezone, "active": active}
         for name, value in changes.items():
             if value is not None:
                 setattr(schedule, name, value)
         if harness is not None:
             schedule.harness = harness_named(actor, harness)
-        schedule.configuration = configuration_for(schedule.plan, configuration, schedule.harness.name)
+        if schedule.active or configuration:  # A schedule can be stopped while its default is in doubt.
+            schedule.configuration = configuration_for(schedule.plan, configuration, schedule.harness.name)
         schedule.follows_upgrades = not configuration
         _save(actor, schedule, "schedule.changed")
         schedule.rebaselines.filter(outcome="").update(**_target(schedule))

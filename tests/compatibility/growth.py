@@ -1,6 +1,6 @@
 """Finds what a later answer or schema has taken away."""
 
-ANNOTATIONS = {"description", "summary", "title", "tags", "$ref"}
+ANNOTATIONS = {"description", "summary", "title", "tags", "$ref", "x-spec-enum-id"}
 LOOSER = {"minimum": min, "minLength": min, "minItems": min, "maximum": max, "maxLength": max, "maxItems": max}
 
 

@@ -1,4 +1,4 @@
-"""The code of release 0.1.0, from the repository's history."""
+"""The code of a release, from the repository's history."""
 
 import io
 import subprocess
@@ -8,12 +8,12 @@ import pytest
 
 from tests.shared_data import ROOT
 
-COMMIT = "e316320"
+COMMITS = {"0.1.0": "e316320", "0.2.0": "93acf47"}
 
 
-def first_release(folder):
+def released_code(folder, version):
     """Python finds its packages first when it is started with `-m` or `-c` in the folder that is returned."""
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", COMMITS[version]], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip("This checkout lacks the release's commit.")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:

@@ -9,33 +9,7 @@ from tests.compatibility.names import broken_promise, task_names
 from tests.compatibility.test_releases import every_release
 from tests.shared_data import ROOT
 
-# Release 0.1.0 took these through `**fields`, so its signatures do not show them.
-READING = "*results= *file= *columns= *scorer="
-DRAFTING = (
-    "*ranking= *search= *tasks= *selection= *snapshot= *configuration= *budget_usd= *max_tasks= *method= *repetitions= "
-    "*min_headroom= *exclude= *prices_from= *not_covered= *test= *margin= *rounds="
-)
-TIMING = "*configuration= *day_of_month= *time= *timezone= *active="
-UNNAMED = {
-    "runs.submitting:submit_run": READING,
-    "runs.submitting:fill_run": READING,
-    "planner.plans.drafting:draft_plan": DRAFTING,
-    "planner.plans.freezing:freeze_plan": f"*name {DRAFTING}",
-    "runs.rebaselining.schedules:create_schedule": TIMING,
-    "runs.rebaselining.schedules:change_schedule": f"*plan= *harness= {TIMING}",
-    "planner.searches:start_search": "*reference *contrast *budget_usd *min_tasks= *max_repetitions= *headroom= "
-    "*require= *exclude= *uniform_repetitions= *state_limit= *chance_checks= *prices_from=",
-    "planner.backtests:start_backtest": "*methods= *budget_shares= *seed=",
-}
-VERDICT = "*decision *headline *summary *warnings *tasks *score *cost *broken *look *next_step"
-# Where the record says too little or too much: a cache hides a signature, and a verdict is built by keyword.
-RESTATED = {
-    "planner.method.compare.exact:list_hands": "values hand",
-    "planner.method.compare.verdict:Verdict": VERDICT,
-    "planner.method.compare:Verdict": VERDICT,
-}
-# The record also caught the helpers of one act and the private state of one reader, which were never offered.
-NOT_OFFERED = ("planner.plans.sources:", "runs.formats.inspect_ai:Header", "runs.formats.inspect_ai:Sample")
+OFFERED = ("evalsvc.client:", "evalsvc.cli.main:", "evalsvc.wsgi:", "evalsvc.celery:")  # as the user docs show
 
 
 def recorded(release):
@@ -44,9 +18,8 @@ def recorded(release):
 
 @every_release
 def test_offered_names_keep_their_paths_and_keywords(release):
-    names = {path: words for path, words in recorded(release)["names"].items() if not path.startswith(NOT_OFFERED)}
-    promised = names | {path: f"{names[path]} {more}" for path, more in UNNAMED.items()} | RESTATED
-    assert [f"{path} {why}" for path, words in promised.items() if (why := broken_promise(path, words))] == []
+    names = {path: words for path, words in recorded(release)["names"].items() if path.startswith(OFFERED)}
+    assert [f"{path} {why}" for path, words in names.items() if (why := broken_promise(path, words))] == []
 
 
 @every_release

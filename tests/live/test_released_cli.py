@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.api import CONFIGURATION, CONTRAST, benchmark_csv
-from tests.compatibility.source import first_release
+from tests.compatibility.source import released_code
 from tests.live.service import Service
 from tests.live.work import new_run
 
@@ -19,7 +19,7 @@ MORE_LISTS = ("backtests", "schedules", "rebaselines", "defects", "harnesses", "
 
 
 def test_every_command_of_the_release_works(tmp_path):
-    released = first_release(tmp_path)
+    released = released_code(tmp_path, "0.1.0")
     with Service(tmp_path / "home") as service:
         service.bootstrap()
 

@@ -61,11 +61,11 @@ def test_a_search_pays_a_baselines_prices(api, pair, snapshot):
     assert search["cost_usd"] == pytest.approx(2.0 * sum(task["repetitions"] for task in search["tasks"]))
 
 
-def test_a_searched_plans_power_is_called_optimistic(api, pair):
+def test_a_searched_plan_promises_less_than_the_runs_that_chose_it_suggest(api, pair):
     search = api.job("searches/", **pair, budget_usd=9, chance_checks=0)
     frozen = api.get(f"plans/{api.post('plans/', name='searched', search=search['id'])['id']}/power/")
     for power in (frozen, api.post("plans/preview/", 200, search=search["id"])["power"]):
-        assert "the search favoured" in power["summary"]
+        assert power["full_score_effect"] > power["least_detectable_effect"] / power["sensitivity"]
 
 
 def test_a_search_and_its_plan_warn_of_prices_that_do_not_fit(api, pair, ranked_plan):

@@ -52,20 +52,20 @@ def test_the_full_suite_costs_every_task(api, snapshot):
 def test_a_plan_warns_before_money_is_spent(api, source):
     assert "never_significant" in codes(api.picked_plan("abcde"))
     assert "never_significant" not in codes(api.picked_plan("abcdef"))
-    assert "below_threshold" in codes(api.post("plans/preview/", 200, **source, max_tasks=20))
-    assert "below_threshold" not in codes(api.post("plans/preview/", 200, **source, max_tasks=1))
+    assert "below_threshold" in codes(api.post("plans/preview/", 200, **source, method="correlation", max_tasks=20))
+    assert "below_threshold" not in codes(api.post("plans/preview/", 200, **source, method="correlation", max_tasks=1))
 
 
 @pytest.mark.parametrize(
     ("change", "status", "named"),
     [
         ({"budget_usd": 0.0001}, 422, "buys no task"),
-        ({"budget_usd": None}, 400, "budget_usd"),
+        ({"budget_usd": None, "method": "correlation"}, 400, "budget_usd"),
         ({"budget_usd": -1}, 400, "budget_usd"),
         ({"configuration": "generated-plover::mediun"}, 422, f"Did you mean {CONFIGURATION}"),
-        ({"configuration": None}, 400, "needs configuration"),
+        ({"configuration": None}, 400, "needs `configuration`"),
         ({"exclude": ["no-such-task"]}, 422, "no-such-task"),
-        ({"test": "moderated"}, 422, "rank scale"),
+        ({"method": "random", "test": "moderated"}, 422, "rank scale"),
         ({"method": "information", "test": "transferred"}, 422, "rank scale"),
         ({"tasks": "all"}, 400, "exactly one source"),
         ({"rounds": 2}, 400, "rounds"),

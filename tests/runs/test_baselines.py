@@ -1,6 +1,6 @@
 import pytest
 
-from tests.api import CONTRAST, codes
+from tests.api import CONTRAST
 
 SCORES = [0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.3, 0.5]
 
@@ -26,7 +26,7 @@ def test_the_newest_without_a_void_run_is_current_in_each_harness(api):
     api.post(f"runs/{second['runs'][0]}/void/", 200, reason="cached")
     assert [each["id"] for each in api.list("baselines/", current="true", harness="ci")] == [first["id"]]
     assert api.get(f"baselines/{second['id']}/") == second | {"void": True, "current": False}
-    assert api.compare(api.run(plan, 0.6))["against"] == first["id"]
+    assert api.compare(api.run(plan, 0.6), accept=["newer_baseline_void"])["against"] == first["id"]
 
 
 def test_a_partial_run_cannot_be_a_baseline(api):
@@ -64,10 +64,6 @@ def test_remeasuring_takes_new_runs(api):
     run = api.run(api.picked_plan(), SCORES)
     api.baseline(run)
     assert api.baseline(run, status=409, reason="remeasured")["code"] == "same_run"
-
-
-def test_a_saturated_baseline_warns(api):
-    assert "saturated" in codes(api.baseline(api.run(api.picked_plan(), 0.95, 1.0)))
 
 
 def test_drift_names_a_suspected_loss(api):

@@ -97,7 +97,10 @@ def test_each_arms_errors_and_a_changed_model_are_shown(api, plan):
         results = [{"task": task["task"], "score": 0.5, "model": model} for task in plan["tasks"]]
         return api.post("runs/", plan=plan["id"], harness="ci", results=[*results, *more])
 
-    verdict = api.compare(run("new", {"task": "a", "error": "AgentCrashError", "cost_usd": 3}), run("old"))
+    arms = run("new", {"task": "a", "error": "AgentCrashError", "cost_usd": 3}), run("old")
+    assert api.compare(*arms, 409)["code"] == "model_differs"
+    assert "model_differs" not in codes(api.compare(run("provider/old"), arms[1]))
+    verdict = api.compare(*arms, accept=["model_differs"])
     assert verdict["errors"]["candidate"] == {
         "count": 1,
         "not_counted": 1,
@@ -105,7 +108,7 @@ def test_each_arms_errors_and_a_changed_model_are_shown(api, plan):
         "types": {"AgentCrashError": 1},
     }
     assert verdict["errors"]["baseline"]["count"] == 0
-    assert {"more_errors", "model_differs"} <= set(codes(verdict))
+    assert codes(verdict) == ["model_differs"]
 
 
 def test_a_family_and_its_candidates_stay_the_same_as_runs_are_added(api, plan):
@@ -118,12 +121,14 @@ def test_a_family_and_its_candidates_stay_the_same_as_runs_are_added(api, plan):
     assert entry["holm_p_value"] == pytest.approx(2 * verdict["p_value"])
 
 
-def test_falling_back_past_a_void_adopted_baseline_is_stated(api, plan):
+def test_falling_back_past_a_void_adopted_baseline_is_refused_unless_accepted(api, plan):
     adopted = api.run(plan, shifted(0.2))
     api.baseline(adopted)
     assert "newer_baseline_void" not in codes(api.compare(api.run(plan, shifted(0.21))))
     api.post(f"runs/{adopted['id']}/void/", 200, reason="wrong branch")
-    verdict = api.compare(api.run(plan, shifted(0.22)))
+    candidate = api.run(plan, shifted(0.22))
+    assert api.compare(candidate, status=409)["code"] == "newer_baseline_void"
+    verdict = api.compare(candidate, accept=["newer_baseline_void"])
     assert "newer_baseline_void" in codes(verdict)
     assert "an older one stands in" in verdict["summary"]
 
@@ -140,11 +145,6 @@ def test_one_missing_cost_does_not_hide_a_copy(api, plan):
     assert api.compare(twins, status=409)["code"] == "same_run"
 
 
-def test_two_models_in_one_arm_warn(api, plan):
-    results = [{"task": task["task"], "score": 0.5, "model": f"m{at % 2}"} for at, task in enumerate(plan["tasks"])]
-    assert "model_differs" in codes(api.compare(api.post("runs/", plan=plan["id"], harness="ci", results=results)))
-
-
 @pytest.mark.parametrize("code", ["baseline_superseded", "baseline_replaced", "newer_baseline"])
 def test_naming_the_runs_of_an_outdated_baseline_keeps_the_doubt(api, plan, code):
     [old] = api.list("baselines/")
@@ -153,7 +153,7 @@ def test_naming_the_runs_of_an_outdated_baseline_keeps_the_doubt(api, plan, code
 
     newer = api.run(plan, shifted(0.25), **({} if code == "baseline_superseded" else {"configuration": "new"}))
     api.baseline(newer, **({"replaces": old["id"]} if code == "baseline_replaced" else {}))
-    verdict = api.compare(candidate, {"id": old["runs"][0]})
+    verdict = api.compare(candidate, {"id": old["runs"][0]}, accept=["newer_baseline"])
     assert code in codes(verdict) and "newer_baseline_void" not in codes(verdict)
     assert verdict["doubts"]
     assert code not in codes(api.compare(candidate, newer))

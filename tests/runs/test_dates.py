@@ -67,7 +67,7 @@ def test_past_baselines_fall_into_their_order_however_they_arrive(api, plan, mon
     made = {month: api.baseline(api.run(plan, month / 10, ran_at=f"2024-0{month}-01")) for month in months}
     for month in (3, 2, 1):
         assert current(api) == [made[month]["id"]]
-        assert api.compare(api.run(plan, 0.9))["against"] == made[month]["id"]
+        assert api.compare(api.run(plan, 0.9), accept=["newer_baseline_void"])["against"] == made[month]["id"]
         api.post(f"runs/{made[month]['runs'][0]}/void/", 200, reason="to see the one before")
 
 

@@ -139,10 +139,10 @@ def test_too_many_candidates_are_refused(api, plan):
 
 def test_the_first_candidates_event_allows_for_the_later_ones(api, plan):
     api.baseline(solving(api, plan, 1, "main"))
-    found = experiment(api, *(solving(api, plan, count, f"r{count}") for count in (7, 2, 3)))
+    found = experiment(api, *(solving(api, plan, count, f"r{count}", cost=None) for count in (7, 2, 3)))
     first = api.get(f"comparisons/{found['candidates'][0]['comparison']}/")
     event = api.list("events/", kind="comparison.created")[-1]["data"]
-    assert event["score_finding"] == "better"
+    assert (event["score_finding"], event["decision"]) == ("better", "inconclusive")
     assert event["doubts"] == first["doubts"] != []
 
 

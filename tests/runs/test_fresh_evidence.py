@@ -75,25 +75,26 @@ def test_a_cached_run_is_not_pooled_with_the_run_that_it_replays(api, plan):
     replayed = submit(api, plan, lambda at: {"score": at % 2, "cached": True})
     other = api.run(plan, 0.3)
     assert api.compare([paid, replayed], other, 409)["code"] == "same_run"
-    assert "cached_repetitions" in codes(api.compare(replayed, other))
+    assert api.compare(replayed, other, 409)["code"] == "cached_repetitions"
+    assert "cached_repetitions" in codes(api.compare(replayed, other, accept=["cached_repetitions"]))
 
 
 @pytest.mark.parametrize(
     "attempt",
     [
-        lambda at, repeat: {"score": at % 2, "cost_usd": None if repeat else 1 + at},
-        lambda at, repeat: {"score": at / 9},
-        lambda at, repeat: {"score": repeat, "metrics": {"input_tokens": 9000 + at, "output_tokens": 700 + at}},
+        lambda at, repeat: {"cost_usd": 1 + at},
+        lambda at, repeat: {"metrics": {"duration_s": 31.7 + at}},
+        lambda at, repeat: {"cost_usd": None if repeat else 2, "metrics": {"output_tokens": 700 + at}},
     ],
-    ids=["paid once", "partial scores", "tokens"],
+    ids=["costs", "seconds", "tokens, paid once"],
 )
-def test_repeats_that_cost_nothing_are_noticed_within_a_run_and_across_runs(api, plan, attempt):
-    runs = [submit(api, plan, lambda at, repeat=repeat: attempt(at, repeat)) for repeat in (0, 1)]
-    assert "cached_repetitions" in codes(api.compare(runs, api.run(plan, 0.3)))
+def test_copies_count_once_within_a_run_and_are_refused_across_runs(api, plan, attempt):
+    runs = [submit(api, plan, lambda at, repeat=repeat: {"score": at % 2} | attempt(at, repeat)) for repeat in (0, 1)]
+    assert api.compare(runs, api.run(plan, 0.3), 409)["code"] == "same_run"
     twice = api.picked_plan(TASKS, repetitions=2)
-    results = [{"task": task} | attempt(at, repeat) for at, task in enumerate(TASKS) for repeat in (0, 1)]
+    results = [{"task": t, "score": at % 2} | attempt(at, repeat) for at, t in enumerate(TASKS) for repeat in (0, 1)]
     run = api.post("runs/", plan=twice["id"], harness="ci", results=results)
-    assert "cached_repetitions" in codes(api.baseline(run))
+    assert (run["result_count"], run["missing"]) == (8, dict.fromkeys(TASKS, 1))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -123,6 +123,6 @@ def test_archiving_a_plan_stops_its_schedule(api, plan, by_an_earlier_release):
 def test_a_schedule_that_doubles_another_or_misses_the_baseline_warns(api, plan):
     api.baseline(api.run(plan, 0.5, configuration="m::high"))
     setting = {"plan": plan["id"], "harness": "ci"}
-    made = [api.post("schedules/", **setting, configuration=name) for name in ("m::high", "m::high", None)]
+    made = [api.post("schedules/", **setting, configuration=name) for name in ("m::high", None, "m::low")]
     assert list(map(codes, made)) == [[], ["equal_schedule"], ["other_configuration"]]
     assert codes(api.patch(f"schedules/{made[1]['id']}/", active=False)) == []

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.api import CONTRAST, codes
+from tests.api import CONTRAST
 
 STEADY = [0.5] * 8
 MOVED = [0.9, 0.5, 0.5, 0.55, 0.5, 0.5, 0.5, 0.5]
@@ -73,8 +73,10 @@ def test_noise_and_price_come_from_the_same_setting(api, ranked_plan):
     assert api.get(f"plans/{ranked_plan['id']}/power/", 422, configuration="nobody")["code"] == "unknown_configuration"
 
 
-def test_published_noise_is_doubted_far_from_the_published_score(api, snapshot):
+def test_power_goes_by_a_baseline_that_clearly_lies_at_another_level(api, snapshot):
     plan = api.post("plans/", name="all", tasks="all", snapshot=snapshot["id"], configuration=CONTRAST)
-    for gap, doubted in ((-0.05, False), (-0.2, True)):
-        api.baseline(api.run(plan, plan["published_score"] + gap))
-        assert ("published_noise_distant" in codes(power(api, plan))) == doubted
+    promised = power(api, plan)["full_score_effect"]
+    api.baseline(api.run(plan, plan["published_score"] - 0.02))
+    assert power(api, plan)["full_score_effect"] == promised
+    api.baseline(api.run(plan, plan["published_score"] - 0.4))
+    assert power(api, plan)["full_score_effect"] != promised

@@ -73,9 +73,9 @@ def test_a_verdict_warns_when_its_sides_are_priced_in_different_ways(api, plan):
         return "priced_differently" in codes(api.compare(submit(api, plan, results), before))
 
     assert not warns(attempts("hgfedcba"))
-    assert warns(attempts(cost_usd=2.0))
+    assert warns(attempts("bcdefgha", cost_usd=2.0))
     api.patch(f"rates/{api.list('rates/')[0]['id']}/", output=14)
-    assert warns(attempts("hgfedcba"))
+    assert warns(attempts("cdefghab"))
 
 
 def test_another_teams_rate_prices_nothing(api, plan):

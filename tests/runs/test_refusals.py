@@ -113,7 +113,6 @@ def test_nothing_counts_twice(api, plan):
         assert api.compare(candidate, baseline, 409)["code"] == "same_run"
 
 
-def test_equal_scores_are_a_warning_without_costs_and_nothing_with_other_costs(api, plan):
-    before = api.run(plan, 0.5, 1.0)
-    assert "possible_copies" in codes(api.compare([api.run(plan, SCORES), api.run(plan, SCORES)], before))
-    assert "possible_copies" not in codes(api.compare([api.run(plan, SCORES, 1.0), api.run(plan, SCORES, 2.0)], before))
+@pytest.mark.parametrize("costs", [(None, None), (1.0, 1.0), (1.0, 2.0)])
+def test_equal_scores_alone_are_no_copy(api, plan, costs):
+    assert api.compare([api.run(plan, SCORES, cost) for cost in costs], api.run(plan, 0.5, 1.0))["doubts"] == []

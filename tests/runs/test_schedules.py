@@ -108,14 +108,18 @@ def test_an_experiment_that_is_judged_again_hears_that_its_baseline_is_overdue(a
     assert set(codes(again)) - set(codes(found)) == {"baseline_overdue"}
 
 
-def test_comparisons_warn_until_a_remeasured_baseline_closes_it(api, plan, due):
-    api.baseline(api.run(plan, 0.5))
+def test_an_overdue_baseline_withholds_adopt_until_it_is_measured_again(api, plan, due):
+    api.baseline(api.run(plan, 0.5, ran_at="2020-01-01"))
     api.baseline(api.run(plan, 0.5, harness="laptop"), reason="remeasured")
-    assert "baseline_overdue" in codes(api.compare(api.run(plan, 0.6)))
+    verdict = api.compare(api.run(plan, 0.6))
+    assert (verdict["decision"], verdict["next_step"]["action"]) == ("inconclusive", "confirm")
+    assert (codes(verdict), verdict["score"]["withheld_by"]) == (["baseline_overdue"], "baseline_overdue")
+    assert api.compare(api.run(plan, [0.49, 0.51] * 4))["score"]["finding"] == "unresolved"
+    assert api.compare(api.run(plan, 0.2))["decision"] == "reject"
     baseline = api.baseline(api.run(plan, 0.4), reason="remeasured")
     closed = api.get(f"rebaselines/{due['id']}/")
     assert (closed["state"], closed["baseline"]) == ("done", baseline["id"])
-    assert "baseline_overdue" not in codes(api.compare(api.run(plan, 0.7)))
+    assert api.compare(api.run(plan, 0.7))["decision"] == "adopt"
     assert api.post(f"rebaselines/{due['id']}/claim/", 409)["code"] == "rebaseline_closed"
 
 

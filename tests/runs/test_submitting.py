@@ -201,11 +201,10 @@ def test_one_file_cannot_fill_two_repetitions(api):
 
 
 @pytest.mark.parametrize("cost", [None, 1.0])
-def test_equal_scores_at_no_price_or_a_flat_one_may_be_a_copy_and_the_verdict_says_so(api, cost):
+def test_equal_scores_at_no_price_or_a_flat_one_are_further_attempts(api, cost):
     plan = api.picked_plan("ab", repetitions=2)
     run = fill(api, submit(api, plan, *attempts(cost, cost)), *attempts(cost, cost))
-    assert (run["status"], "possible_copies" in codes(run)) == ("complete", True)
-    assert "look like copies" in api.compare(run, api.run(plan, [0.1, 0.2, 0.3, 0.4]))["summary"]
+    assert (run["status"], set(codes(run)) - {"unpriced"}) == ("complete", set())
 
 
 def test_results_without_an_identity_can_come_again_for_their_costs(api):

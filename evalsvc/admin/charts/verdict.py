@@ -12,12 +12,12 @@ SCORE_AXIS = Axis(0, 1, [(0, "0"), (0.5, "50%"), (1, "100%")])
 
 
 def score_chart(findings: Findings) -> SafeString:
-    score, reading, evidence = findings.score, findings.score_reading, findings.score.evidence
-    interval, bound = (evidence.interval, evidence.lower_bound) if evidence else (None, None)
-    reach = [-score.margin, score.margin, score.difference, *(interval or ()), bound or 0]
+    score, reading = findings.score, findings.score_reading
+    difference, interval, bound = score.full_score_difference, score.full_score_interval, score.lower_bound
+    reach = [-score.margin, score.margin, difference, *(interval or ()), bound or 0]
     plot = Plot(Axis.around(reach, as_points, "Difference in score, points"))
     plot.upright(-score.margin, "limit")
-    _estimate(plot, score.difference, interval, reading)
+    _estimate(plot, difference, interval, reading)
     plot.key("Margin", "limit", line=True)
     if score.finding == "no_worse" and bound is not None and not reading.established:  # It rests on the bound.
         plot.dot((bound, 0.5), "ink", "diamond")
@@ -41,14 +41,14 @@ def stage_chart(told: Presentation) -> SafeString | None:
     progress, look, margin = told.verdict.progress, told.verdict.look, told.verdict.score.margin
     if not (progress and look):
         return None
-    reach = [value for each in progress.stages for value in (each.difference, *(each.interval or ()))]
+    reach = [value for each in told.estimates for value in (each.difference, *(each.interval or ()))]
     stages = Axis(0.5, look.of + 0.5, [(number, str(number)) for number in range(1, look.of + 1)], "Stage")
     plot = Plot(stages, Axis.around([-margin, margin, *reach], as_points, "Difference in score, points"))
     for level, css, words in ((0, "ink", "No change"), (-margin, "limit", "Margin")):
         plot.segment((stages.low, level), (stages.high, level), css)
         plot.key(words, css, line=True)
     reading = told.findings.score_reading
-    for each in progress.stages:
+    for each in told.estimates:
         is_established = each.stage == look.number and reading.established
         css = reading.tone if is_established else "muted dashed hollow"
         low, high = each.interval or (plot.y.low, plot.y.high)

@@ -4,7 +4,7 @@ from evalsvc.cli import options, terminal
 from evalsvc.cli.command import command, connect, show, wants_json
 from evalsvc.cli.names import Names
 from evalsvc.cli.views.experiments import as_markdown, show_experiment
-from evalsvc.contract.comparison import ACCEPTABLE
+from evalsvc.contract.conditions import ACCEPTABLE
 
 
 @command()

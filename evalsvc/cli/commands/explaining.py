@@ -17,4 +17,6 @@ from evalsvc.contract.explanation import Direction
 @options.every_row
 def attempts(comparison: str, change: Direction | None, harness: str | None, every_row: bool) -> None:
     """Show each attempt's score, error, metrics and link, for a comparison or a plan's last verdict."""
-    show(connect().attempts(comparison, change=change, harness=harness, every_task=every_row), show_attempts)
+    client = connect()
+    found = client.get_comparison(comparison, harness=harness)
+    show(client.attempts(found, change=change, every_task=every_row), show_attempts, found.score.full_score_factor)

@@ -31,18 +31,25 @@ from evalsvc.tables.groups import read_groups
 @click.option("--snapshot", type=options.TEXT, help="The published trials. Without a source, their ranking is used.")
 @options.configuration("The published configuration nearest to yours, for prices and scores.")
 @click.option("--level", type=options.SHARE, help="The full score that you expect. By default, the configuration's.")
-@click.option("--budget-usd", "--budget", type=options.DOLLARS, help="For one run of the plan.")
+@click.option(
+    "--budget-usd", "--budget", type=options.DOLLARS, help="For one run of the plan.  [default: one pass, in stages]"
+)
 @click.option("--budget-share", type=options.PASSES, help="The budget as a share of one pass. It needs no prices.")
 @click.option("--max-tasks", type=int, help="Stop at this many tasks.")
 @click.option(
     "--method",
     type=click.Choice(["targeted", "random", "correlation", "information"]),
-    help="targeted takes the tasks that tell most at your level.  [default: correlation]",
+    help="targeted takes the tasks that tell most at your level.  [default: targeted]",
 )
 @click.option("--repetitions", type=int, help="Results of each task in one run.  [default: 1]")
 @click.option("--max-repetitions", type=int, help="With a budget, for targeted and random.  [default: 2]")
-@click.option("--stages", type=int, metavar="1|4", help="4 makes the budget a cap, spent until there is an answer.")
-@click.option("--seed", type=int, help="Of the random method's order.  [default: 0]")
+@click.option(
+    "--stages",
+    type=int,
+    metavar="1|4",
+    help="4 runs it a part at a time, until there is an answer.  [default: 4 for a snapshot with no budget]",
+)
+@click.option("--seed", type=int, help="Of the random method's order, or that of a list in stages.  [default: 0]")
 @click.option("--min-headroom", type=options.SHARE, help="Skip tasks whose mean score is closer than this to 1.")
 @options.exclude
 @options.prices_from

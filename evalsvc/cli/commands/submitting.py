@@ -21,7 +21,7 @@ from evalsvc.contract.runs import Run
 @click.option("--plan", type=options.TEXT, help="The plan that was run: NAME, NAME@3 or an id.")
 @click.option("--harness", type=options.TEXT, help="Your scaffold and its environment. It is created on first use.")
 @click.option("--label", help="What to call the run.")
-@options.configuration("The nearest published configuration. By default, the plan's or an upgrade's.")
+@options.configuration("The nearest published configuration. By default, the current baseline's or else the plan's.")
 @options.metadata
 @click.option("--ran-at", type=options.TEXT, metavar="DATE", help="When it ran, in UTC. By default, as the files say.")
 @click.option("--into", type=options.TEXT, metavar="RUN", help="Fill this run, instead of making one.")

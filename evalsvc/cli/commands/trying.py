@@ -20,7 +20,7 @@ from evalsvc.contract.answer import Json
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import dollars
 
-STOPS = {"over_budget": Exit.OVER_BUDGET, "attempts_missing": Exit.INCOMPLETE}
+STOPS = {"over_budget": Exit.UNDECIDED, "attempts_missing": Exit.INCOMPLETE}
 
 
 @command("try")
@@ -44,7 +44,7 @@ STOPS = {"over_budget": Exit.OVER_BUDGET, "attempts_missing": Exit.INCOMPLETE}
     metavar="N",
     help="Further calls in a stage, for attempts that were lost to errors.",
 )
-@options.configuration("The nearest published configuration. By default, the plan's or an upgrade's.")
+@options.configuration("The nearest published configuration. By default, the current baseline's or else the plan's.")
 @options.metadata
 @judging
 @options.running
@@ -96,7 +96,6 @@ def try_(
             plan=found,
             harness=harness,
             configuration=client.default_baseline(found, harness=harness, configuration=configuration).configuration,
-            is_default_configuration=not configuration,
             folder=(work_dir or platformdirs.user_state_path("evalsvc")).absolute() / "try",
             exporting=exporting,
             reading=reading,

@@ -60,6 +60,9 @@ def baseline(
 @click.option(
     "--candidate", multiple=True, type=options.TEXT, metavar="RUN", help="A run of the candidate. Repeat to pool."
 )
+@click.option(
+    "--confirms", type=options.TEXT, metavar="COMPARISON", help="Test its finding on these fresh runs of both sides."
+)
 @judging
 @options.run_scope
 def compare(
@@ -67,6 +70,7 @@ def compare(
     candidate: tuple[str, ...],
     baseline: tuple[str, ...],
     accept: list[str],
+    confirms: str | None,
     plan: str | None,
     harness: str | None,
     **gating: Any,
@@ -86,7 +90,9 @@ def compare(
         )
     client = connect()
     try:
-        comparison = client.compare(runs + candidate, baseline=baseline, accept=accept, plan=plan, harness=harness)
+        comparison = client.compare(
+            runs + candidate, baseline=baseline, accept=accept, confirms=confirms, plan=plan, harness=harness
+        )
     except Refusal as error:
         gate.explain(str(error))
         raise

@@ -17,7 +17,7 @@ from evalsvc.cli.views.figures import short
 from evalsvc.cli.views.runs import run_line, setting_of, show_baseline
 from evalsvc.client import Client
 from evalsvc.contract.answer import Json
-from evalsvc.contract.runs import Rebaseline
+from evalsvc.contract.runs import UNNAMED, Rebaseline
 from evalsvc.refusal import Refusal
 
 TAKEN = ("already_claimed", "rebaseline_closed")
@@ -72,9 +72,11 @@ class Runner:
             try:
                 rebaseline = claim.renew()
             except Refusal as refusal:
-                if refusal.code in TAKEN:
-                    continue
-                raise
+                if refusal.status != 409:
+                    raise
+                if refusal.code not in TAKEN:
+                    yield report(refusal)
+                continue
             try:
                 with claim:
                     outcome = self._carry_out(rebaseline, claim, names)
@@ -126,7 +128,7 @@ class Runner:
             upload,
             plan=rebaseline.plan,
             harness=rebaseline.harness,
-            configuration=rebaseline.configuration,
+            configuration=rebaseline.configuration or UNNAMED,
             label=f"rebaseline-{rebaseline.month:%Y-%m}",
             metadata={"rebaseline": rebaseline.id},
             **self.counting,

@@ -14,11 +14,11 @@ from evalsvc.client import Client, Refusal
 from evalsvc.client.http import encode
 from evalsvc.contract.answer import Json
 from evalsvc.contract.plans import Plan
-from evalsvc.contract.runs import Run
+from evalsvc.contract.runs import UNNAMED, Run
 from evalsvc.contract.task_names import name_among
 from evalsvc.contract.wording import counted
 from runs import copies
-from runs.formats.result import Result
+from runs.formats.result import NO_RESULT, SKIPPED, Result
 from runs.formats.upload import Upload
 
 KEY = "try"  # in a run's metadata
@@ -39,7 +39,6 @@ class Bench:
     plan: Plan
     harness: str
     configuration: str | None
-    is_default_configuration: bool  # The user named none.
     folder: Path
     exporting: Json
     reading: Json
@@ -48,13 +47,6 @@ class Bench:
     @property
     def key(self) -> str:
         return digest(self.plan.id, self.harness, self.configuration)
-
-    def configuration_to_send(self) -> str | None:
-        """A run that names none hears of a newer baseline, so it names one only if the default has moved since."""
-        if not self.is_default_configuration:
-            return self.configuration
-        default = self.client.default_baseline(self.plan, harness=self.harness).configuration
-        return None if default == self.configuration else self.configuration
 
     def repetitions(self, stage: int) -> dict[str, int]:
         """Of one run at that stage. On a plan without stages, each round is a whole run."""
@@ -155,8 +147,9 @@ class Measurement:
                 return None
             raise
         batch.usd = sum(result.cost_usd or 0.0 for result in upload.results)
-        signature = copies.signature(upload.results)
-        batch.signature = digest(signature) if copies.has_telling_costs(signature) else None
+        batch.signature = (
+            digest(sorted(map(copies.trace, upload.results))) if copies.is_traceable(upload.results) else None
+        )
         if batch.signature and any(each.stored and each.signature == batch.signature for each in self.batches()):
             detail = "The command gave the scores and costs of its earlier call again, so they are no fresh attempts."
             raise Refusal.conflict("same_run", f"{detail} Have it run what {{plan}} holds, without a cache.")
@@ -186,13 +179,14 @@ class Measurement:
             result for result in upload.results if not known & {(result.id, False), (result.id, result.score is None)}
         ]
         wanted = list(self._wanted(fresh, batch.stage))
+        skipped = self._skipped(batch, wanted) if exclusive and len(fresh) == len(upload.results) else []
         if len(fresh) < len(upload.results):
             terminal.note(f"The run has their ids already: {counted(len(upload.results) - len(fresh), 'result')}.")
         if spare := len(fresh) - len(wanted):
             terminal.note(f"Left out, since the run does not need them at this stage: {counted(spare, 'result')}.")
         if not wanted:
             return
-        upload = replace(upload, results=wanted)
+        upload = replace(upload, results=[*wanted, *skipped])
         if self.run:
             key = digest(self.run.id, len(self.run.results)) if exclusive else None
             self.run = bench.client.submit(upload, into=self.run, idempotency_key=key, **bench.counting)
@@ -201,12 +195,23 @@ class Measurement:
             upload,
             plan=bench.plan,
             harness=bench.harness,
-            configuration=bench.configuration_to_send(),
+            configuration=bench.configuration or UNNAMED,
             label=self.label,
             metadata={**(self.metadata or {}), KEY: self.key},
             idempotency_key=digest(self.key, self._voided),
             **bench.counting,
         )
+
+    def _skipped(self, batch: Batch, results: Sequence[Result]) -> list[Result]:
+        """An error for each attempt that a finished call passed over, so that running it again leaves a trace."""
+        if batch.exit_code != 0:
+            return []
+        lacking = Counter(self.lacks(batch.stage))
+        lacking -= Counter(name_among(each.task, lacking) for each in results if each.error != NO_RESULT)
+        return [
+            Result(task, error=SKIPPED, id=f"{batch.folder.name}-skipped-{at}")
+            for at, task in enumerate(lacking.elements())
+        ]
 
     def _wanted(self, results: Sequence[Result], stage: int) -> Iterator[Result]:
         """The first that fill the empty slots, and their tasks' errors. The service judges tasks outside the plan."""

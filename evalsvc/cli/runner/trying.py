@@ -117,7 +117,7 @@ class Trial:
         line = self.baseline_command and self.baseline_command.line
         for _ in range(len(runs), 1 if bench.plan.stages else stage):
             key = digest(bench.key, line, [each.key for each in self.baseline])
-            self.baseline.append(each := Measurement(bench=bench, key=key, label="baseline"))
+            self.baseline.append(each := Measurement(bench=bench, key=key, label=runs[0].label if runs else "baseline"))
             each.refresh()
         self._has_baseline, self._is_set = bool(runs), len(runs) == len(self.baseline)
 

@@ -9,7 +9,7 @@ from evalsvc.cli.terminal import plain
 from evalsvc.cli.views.verdicts import comparison_facts
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.explanation import Explanation
-from evalsvc.contract.findings import Reading, Table, task_table
+from evalsvc.contract.findings import Reading, Table
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.presentation import Presentation
 
@@ -34,7 +34,8 @@ def escaped(text: str) -> str:
 
 def verdict(comparison: Comparison, names: Names, gate: tuple[str, str] | None, notices: Sequence[Notice]) -> str:
     """`gate` is how it went and why, if there is one."""
-    told, tasks = Presentation(comparison), task_table(comparison.tasks)
+    told = Presentation(comparison)
+    tasks = told.tasks
     count = len(tasks.rows)
     shown = "Tasks" if count <= MOST_TASKS else f"The {MOST_TASKS} of {count:,} tasks that moved most"
     return _comment(

@@ -110,7 +110,7 @@ def show_power(power: Power, plan: Plan) -> None:
     terminal.heading(f"Power of {plan.title}")
     terminal.facts(
         {
-            **(_on_own_scale(power) if power.sensitivity is None else _in_full_score(power)),
+            **(_in_full_score(power) if power.full_score_power is not None else {}),
             "From": power.method and f"{power.test} test, {power.variance_source} variances, {power.method}",
         }
     )
@@ -130,17 +130,6 @@ def _in_full_score(power: Power) -> dict[str, str | None]:
         f"Chance at {effect}": f"{share(power.full_score_power)} with one run an arm",
         f"To see {effect}": f"{amount(runs, 'run')} an arm" if runs else None,
         "Which costs": f"{money(power.full_score_cost_usd)} for both arms" if power.full_score_cost_usd else None,
-    }
-
-
-def _on_own_scale(power: Power) -> dict[str, str | None]:
-    effect, least = points(power.effect), power.least_detectable_effect
-    costs = f"{money(power.cost_usd)}, of which the candidate's are {money(power.candidate_cost_usd)}"
-    return {
-        "One run sees": f"{100 * least:.1f} points, four times in five" if least else None,
-        f"Chance at {effect}": None if power.power is None else f"{share(power.power)} with one run an arm",
-        f"To see {effect}": f"{amount(power.runs, 'run')} an arm" if power.runs else None,
-        "Which costs": costs if power.cost_usd else None,
     }
 
 

@@ -85,7 +85,7 @@ def show_baseline(baseline: Baseline, names: Names) -> None:
     terminal.facts(
         {
             "Runs": f"{names.runs(baseline.runs)} ({baseline.reason})",
-            "Stage": baseline.stage and f"{baseline.stage} for these figures; its runs cover {baseline.stage_covered}",
+            "Stage": baseline.stage and str(baseline.stage),
             "Ran": moment(baseline.ran_at),
             "Replaces": baseline.replaces,
             "Score": score,

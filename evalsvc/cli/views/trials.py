@@ -153,6 +153,8 @@ def show_backtest(backtest: Backtest, names: Names, every_row: bool) -> None:
         }
     )
     tests = ["Test"] if every_row else []
+    by_budget = sorted(backtest.rows or (), key=lambda row: row.budget_share)
+    shown = [row for row in by_budget if row.default_test]
     rows = [
         [
             f"{100 * row.budget_share:g}%",
@@ -161,8 +163,7 @@ def show_backtest(backtest: Backtest, names: Names, every_row: bool) -> None:
             _estimate(row.error, interval=False),
             *_rates(row),
         ]
-        for row in sorted(backtest.rows or (), key=lambda row: row.budget_share)
-        if every_row or row.default_test
+        for row in (by_budget if every_row else shown)
     ]
     terminal.table([">Budget", "Method", *tests, ">Error", *RATE_HEADERS], rows)
     staged = [
@@ -170,6 +171,13 @@ def show_backtest(backtest: Backtest, names: Names, every_row: bool) -> None:
         for row in backtest.staged_rows or ()
     ]
     terminal.table([">Cap", "In stages", ">Spend", *RATE_HEADERS], staged)
+    breakages = [
+        [f"{100 * row.budget_share:g}%{manner}", row.method, *map(_estimate, figures)]
+        for manner, rows in (("", shown), (" in stages", backtest.staged_rows or ()))
+        for row in rows
+        if all(figures := (row.breakage_power, row.breakage_no_worse, row.breakage_ratio))
+    ]
+    terminal.table([">A breakage of 8 points", "Method", ">Found", ">Called no_worse", ">Seen ÷ true"], breakages)
     terminal.warn(backtest.notes or (), "Note")
 
 

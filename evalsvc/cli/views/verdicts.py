@@ -7,7 +7,7 @@ from evalsvc.cli.views.figures import long_table, row_limit
 from evalsvc.contract.answer import Page
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.explanation import Explanation, TaskAttempts
-from evalsvc.contract.findings import Reading, Table, TaskRow, Tone, task_table
+from evalsvc.contract.findings import Reading, Table, TaskRow, Tone
 from evalsvc.contract.presentation import DECISION_TONES, DriftPresentation, Presentation
 from evalsvc.contract.verdict import Drift
 
@@ -44,7 +44,8 @@ def comparison_facts(comparison: Comparison, names: Names) -> dict[str, str]:
 
 
 def show_comparison(comparison: Comparison, names: Names, every_row: bool) -> None:
-    told, tasks = Presentation(comparison), task_table(comparison.tasks)
+    told = Presentation(comparison)
+    tasks = told.tasks
     terminal.heading("Comparison", ": ", decision_of(told))
     terminal.facts(comparison_facts(comparison, names))
     # Headings of two lines leave the room to the tasks' names.
@@ -71,11 +72,11 @@ def _show_explanation(explanation: Explanation) -> None:
             terminal.say(Styled(note, "dim"))
 
 
-def show_attempts(page: Page[TaskAttempts]) -> None:
+def show_attempts(page: Page[TaskAttempts], full_score_factor: float) -> None:
     if not page.results:
         terminal.say("No task moved that way.")
     for task in page.results:
-        row = TaskRow.of(task)
+        row = TaskRow.of(task, full_score_factor)
         terminal.heading(task.task, f": {row.score_before} → {row.score_after}, points added: {row.points}")
         terminal.table(task.table.headings, cells_of(task.table), gap_above=False)
         for arm, attempt in task.attempts:

@@ -27,14 +27,8 @@ def tour(url: str, token: str, folder: Path) -> None:
     with Client(url, token, retry_seconds=STARTING_SECONDS) as client:
         snapshot = client.import_trials(folder / "trials.csv", name=NAME)
         _say("Import", f"{NAME}: {snapshot.trial_count:,} trials of {snapshot.configuration_count} configurations.")
-        plan = client.freeze_plan(
-            "demo",
-            method="targeted",
-            configuration=CONFIGURATION,
-            budget_share=1.0,
-            stages=4,
-            not_covered="real work, since every task is generated",
-        )
+        not_covered = "real work, since every task is generated"
+        plan = client.freeze_plan("demo", configuration=CONFIGURATION, not_covered=not_covered)
     prices = ", ".join(dollars(stage.estimated_cost_usd or 0) for stage in plan.stages)
     _say(
         "Plan", f"{len(plan.stages)} stages, up to {prices}; the full suite costs {dollars(plan.full_suite_usd or 0)}."

@@ -1,7 +1,7 @@
 """A user who accepts every default ends up where they meant to."""
 
 from tests.api import CONFIGURATION, CONTRAST, upload
-from tests.evalsvc.admin.filling import confirm, forms_in, open_form
+from tests.evalsvc.admin.filling import forms_in, open_form
 from tests.evalsvc.admin.visiting import Page, read, url
 from tests.runs.test_outlived import make_due
 
@@ -82,6 +82,6 @@ def test_ticked_runs_are_candidates_unless_one_can_be_the_baseline(api, owner):
     assert arms(new, newer) == ["candidate", "candidate"]
     assert arms(same, new) == arms(old, new) == ["baseline", "candidate"]
     asked = open_form(owner, url("runs_comparison_add", run=[new["id"], other["id"]])).send(owner)
-    assert "different labels (new, other)" in Page(asked).text
-    confirm(owner, asked)
+    assert "different labels: “new”, “other”" in Page(asked).text
+    open_form(owner, url("runs_comparison_add", run=[new["id"], other["id"]])).send(owner, accept="mixed_labels")
     assert len(api.list("comparisons/")) == 1

@@ -106,14 +106,15 @@ def test_the_slider_is_the_configurations_even_when_the_budget_buys_nothing(api,
         assert "Tasks 1 " in read(owner, url("planner_plan_add", configuration=each["name"], budget_usd=least)).text
 
 
-def test_a_snapshot_without_prices_opens_with_a_share_of_a_pass(api, owner):
+def test_a_snapshot_of_few_configurations_opens_with_every_task_in_stages(api, owner):
     rows = "".join(
         f"t{task},m{model},{int(task * 7 % 10 < 2 * model)}\n" for task in range(60) for model in range(1, 5)
     )
     api.job("rankings/", snapshot=api.snapshot(f"task,model,score\n{rows}")["id"], draws=100)
     page = Page(open_form(owner, url("planner_plan_add")).send(owner, name="free"))
     assert "free@1 is frozen" in page.text
-    assert (api.list("plans/")[0]["method"], api.list("plans/")[0]["results_per_run"]) == ("targeted", 18)
+    assert (api.list("plans/")[0]["method"], api.list("plans/")[0]["results_per_run"]) == ("random", 60)
+    assert api.list("plans/")[0]["stage_count"] == 4
 
 
 def test_a_backtest_holds_models_out_together_and_shows_its_staged_rows(api, owner, snapshot):

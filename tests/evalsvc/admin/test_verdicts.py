@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from runs.rebaselining.schedules import open_due_rebaselines
 from tests.api import upload
+from tests.evalsvc.admin.filling import open_form
 from tests.evalsvc.admin.visiting import read, send, url
 
 BEFORE = [0.5, 0.2, 0.7, 0.4, 0.6, 0.3, 0.5, 0.4]
@@ -44,14 +45,18 @@ def test_a_verdict_without_costs_or_bounds_still_shows(api, owner):
     assert "No task has a cost" in text
 
 
-def test_a_p_value_that_its_family_explains_is_flagged(api, owner):
+def test_a_finding_that_its_family_explains_is_confirmed_through_the_form(api, owner):
     plan = api.picked_plan("abcdef")
     api.baseline(api.run(plan, 0.2))
-    first = api.compare(api.run(plan, 0.6))
-    assert "not significant" not in read(owner, url("runs_comparison_change", first)).text
     api.compare(api.run(plan, [0.1, 0.3] * 3))
-    # Six tasks that all rose: 2 / 2⁶, and twice that as the smaller of two.
-    assert "p = 0.031 becomes p = 0.062" in read(owner, url("runs_comparison_change", first)).text
+    first = api.compare(api.run(plan, 0.6, label="new"))
+    assert "may be luck" in read(owner, url("runs_comparison_change", first)).text
+
+    before, after = api.run(plan, 0.21, label="main"), api.run(plan, 0.61, label="new")
+    form = open_form(owner, url("runs_comparison_add", run=[before["id"], after["id"]]))
+    form.send(owner, confirms=first["id"], **{before["id"]: "baseline"})
+    last = api.list("comparisons/")[0]
+    assert (last["decision"], last["confirms"]) == ("adopt", first["id"])
 
 
 def test_a_partial_upload_is_marked_and_can_be_filled(api, owner):
@@ -138,7 +143,7 @@ def test_a_doubt_goes_wherever_its_verdict_is_shown(api, owner):
     withdrawn = api.run(plan, 0.6)
     api.baseline(withdrawn)
     api.post(f"runs/{withdrawn['id']}/void/", 200, reason="wrong branch")
-    comparison = api.compare(api.run(plan, 0.9))
+    comparison = api.compare(api.run(plan, 0.9), accept=["newer_baseline_void"])
     doubt = comparison["summary"][comparison["summary"].index("See the warnings") :]
     for address in lists:
         assert "Adopt ! See warnings" in read(owner, address).text

@@ -40,5 +40,6 @@ with Path(output, "results.jsonl").open("w", buffering=1) as file, Path("attempt
         # Like Inspect's epochs, the repetitions are numbered from 1 in every call.
         numbered = {"repetition": sum(each == task for each, _ in attempts[: at + 1])}
         outcome = {"score": min(1, max(0, float(score) + rng.uniform(-0.3, 0.3)))}
+        outcome["metrics"] = {"duration_s": random.random()}  # by which two calls are known to be two
         print(json.dumps(result | numbered | outcome), file=file)
         print(name, result["cost_usd"] or 0, file=log)

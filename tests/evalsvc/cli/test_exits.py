@@ -19,14 +19,14 @@ def test_0_when_the_gate_passes(measured, submit, sheet):
     assert "Gate passed" in submit(sheet(0.9), "--compare", *GATE).stderr
 
 
-def test_0_on_an_undecided_stage_whose_run_is_not_adopted(cli, api, tmp_path):
+def test_6_on_an_undecided_stage_whose_run_is_not_adopted(cli, api, tmp_path):
     plan, path = staged_plan(api), tmp_path / "stage.jsonl"
     baseline = api.baseline(start(api, plan, 1))
     path.write_text("\n".join(map(json.dumps, added_by(plan, 1, seed=1))))
-    done = cli("submit", path, "--plan", "staged", "--harness", "ci", *GATE, "--set-baseline", "--json")
+    done = cli("submit", path, "--plan", "staged", "--harness", "ci", *GATE, "--set-baseline", "--json", exits=6)
     assert json.loads(done.stdout)["decision"] == "continue"
     assert [each["id"] for each in api.list("baselines/")] == [baseline["id"]]
-    assert "The baseline stays" in done.stderr
+    assert "Gate undecided" in done.stderr and "Gate passed" not in done.output
 
 
 def test_1_when_the_gate_fails_and_only_with_a_gate(measured, submit, sheet, api):

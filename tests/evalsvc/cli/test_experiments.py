@@ -8,7 +8,7 @@ def test_an_experiment_from_labels_to_markdown(cli, submit, sheet):
     submit(sheet(0.3), "--label", "main", "--set-baseline")
     for label, score, cost in (("small", 0.31, 0.5), ("@large|x", 0.8, 3), ("small-2", 0.32, 0.6)):
         submit(sheet(score, cost), "--label", label)
-    shown = cli("experiment", "models", "small,small-2", "@large|x").stdout
+    shown = cli("experiment", "models", "small,small-2", "@large|x", "--accept", "mixed_labels").stdout
     assert "@large|x wins" in shown
     assert [line.split()[0] for line in shown.splitlines() if "frontier  " in line] == ["@large|x", "small"]
     row = next(line for line in cli("experiment", "models", "--markdown").stdout.splitlines() if "winner" in line)

@@ -39,7 +39,7 @@ def test_an_arm_is_labels_ids_or_a_baseline(cli, api):
     a, b, c, d = (api.run(plan, at / 5, label=label) for at, label in enumerate("abcd"))
     baseline = api.baseline(a, b)
     for arms in (["c", d["id"], "--baseline", "a,b"], ["--candidate", "c,d", "--baseline", baseline["id"]]):
-        comparison = cli.json("compare", *arms)
+        comparison = cli.json("compare", *arms, "--accept", "mixed_labels")
         assert (comparison["baseline"], comparison["candidate"]) == ([a["id"], b["id"]], [c["id"], d["id"]])
 
 
@@ -103,7 +103,7 @@ def test_a_selection_goes_out_and_comes_back(cli, trials, tmp_path):
     source = ["--source-url", "https://deepswe.datacurve.ai/artifacts/v1.1/trials.json", "--source-sha256", "a" * 64]
     cli("import", trials, *source)
     cli("rank", "--draws", 200)
-    plan = cli.json("plan", "p", "--configuration", CONFIGURATION, "--budget", 2)
+    plan = cli.json("plan", "p", "--configuration", CONFIGURATION, "--budget", 2, "--method", "correlation")
     (tmp_path / "al.json").write_text(json.dumps(cli.json("export", "p", "--as", "al")), encoding="utf-8-sig")
 
     assert cli.json("plan", "q", "--selection", "al.json")["fingerprint"] == plan["fingerprint"]
@@ -112,6 +112,6 @@ def test_a_selection_goes_out_and_comes_back(cli, trials, tmp_path):
 
 def test_prices_come_from_a_plan_s_current_baseline(cli, api, ranked_plan):
     baseline = api.baseline(api.run(ranked_plan, 0.5, 2.0))
-    flags = ["--configuration", CONFIGURATION, "--max-tasks", 8, "--prices-from", "ranked"]
+    flags = ["--configuration", CONFIGURATION, "--max-tasks", 8, "--prices-from", "ranked", "--method", "correlation"]
     plan = cli.json("plan", "repriced", *flags)
     assert (plan["prices_from"], plan["estimated_cost_usd"]) == (baseline["id"], 16)

@@ -23,7 +23,6 @@ from evalsvc.cli import gate, options
 from evalsvc.cli.main import PLACES, SECTIONS, main
 from planner.formats.exports import FORMATS
 from planner.method.compare.findings import Decision, ScoreFinding
-from runs.comparing.guards import ACCEPTABLE
 
 CLIENT_COMMANDS = PLACES.keys() - SECTIONS["Run the service"].keys()
 LOADING = """
@@ -79,4 +78,4 @@ def test_each_field_of_a_request_is_a_flag(name):
 
 def test_the_words_that_are_checked_here_are_the_service_s():
     assert set(gate.WORDS) == {*get_args(Decision), *get_args(ScoreFinding), "suspected_loss"}
-    assert (gate.ACCEPTABLE, options.EXPORTS) == (ACCEPTABLE, FORMATS)
+    assert options.EXPORTS == FORMATS

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from evalsvc.cli.terminal import Styled
 from evalsvc.cli.views.verdicts import cells_of
 from runs.models import Comparison
 from tests.api import CONFIGURATION, CONTRAST, codes
@@ -173,7 +174,8 @@ def test_runs_with_different_labels_in_one_arm_are_named(api):
     plan = api.picked_plan()
     api.baseline(*(api.run(plan, [x + at / 100 for x in EIGHT], label=f"base {at}") for at in (1, 2)))
     runs = [api.run(plan, [x + at / 1000 for x in EIGHT], label=label) for at, label in enumerate(("a", "b", "c"))]
-    answer = api.compare(runs)
+    assert api.compare(runs, status=409)["code"] == "mixed_labels"
+    answer = api.compare(runs, accept=["mixed_labels"])
     assert (codes(answer), answer["candidate_name"]) == (["mixed_labels"], "a, b, c")
     assert "“a”, “b”, “c”" in answer["summary"]
 
@@ -181,9 +183,11 @@ def test_runs_with_different_labels_in_one_arm_are_named(api):
 def test_a_run_that_names_no_configuration_hears_of_the_newer_baseline(api):
     plan = api.picked_plan(configuration=CONFIGURATION)
     api.baseline(api.run(plan, EIGHT))
+    unnamed = api.run(plan, [x + 0.1 for x in EIGHT])
     newer = api.baseline(api.run(plan, [x + 0.3 for x in EIGHT], configuration=CONTRAST))
-    api.baseline(api.run(plan, [x + 0.01 for x in EIGHT[::-1]]), reason="remeasured")
-    answer = api.compare(api.run(plan, [x + 0.1 for x in EIGHT]))
+    api.baseline(api.run(plan, [x + 0.01 for x in EIGHT[::-1]], configuration=CONFIGURATION), reason="remeasured")
+    assert api.compare(unnamed, status=409)["code"] == "newer_baseline"
+    answer = api.compare(unnamed, accept=["newer_baseline"])
     assert codes(answer) == ["newer_baseline"]
     assert CONTRAST in answer["summary"] and newer["id"] in answer["summary"]
     assert codes(api.compare(api.run(plan, [x + 0.11 for x in EIGHT], configuration=CONFIGURATION))) == []
@@ -199,12 +203,22 @@ def test_a_small_significant_loss_has_one_tone(cli, api):
     assert 'class="size warn"' in read(logged_in("owner"), url("runs_comparison_change", answer)).html
 
 
-def test_a_gate_that_passes_on_continue_says_so(cli, api):
+def test_a_gate_never_passes_on_continue(cli, api):
     plan = staged_plan(api)
     api.baseline(start(api, plan, 4))
     run = start(api, plan, 1, seed=1, shift=-0.4)
-    done = cli("compare", run["id"], "--fail-on", "reject,worse", "--markdown")
-    assert all(
-        "Nothing is decided yet: add continue to --fail-on" in squeezed(text) for text in (done.stdout, done.stderr)
-    )
+    done = cli("compare", run["id"], "--fail-on", "reject,worse", "--markdown", exits=6)
+    assert all("Gate undecided" in text and "passed" not in text for text in (done.stdout, done.stderr))
     cli("compare", run["id"], "--fail-on", "reject,continue", exits=1)
+    cli("compare", run["id"])
+
+
+def test_a_gate_that_passes_on_inconclusive_says_in_no_colour_which_loss_is_left_open(cli, api, monkeypatch):
+    plan, notes = api.picked_plan(), []
+    api.baseline(api.run(plan, EIGHT))
+    monkeypatch.setattr("evalsvc.cli.terminal.note", lambda *parts: notes.append(parts))
+    found = cli.json("compare", api.run(plan, EIGHT[::-1])["id"], "--fail-on", "reject,worse,suspected_loss")
+
+    loss = round(-100 * found["score"]["tests"]["exact"]["lower_bound"], 1)
+    assert (found["decision"], notes[-1][0]) == ("inconclusive", Styled("Gate passed: ", "bold"))
+    assert f"A loss of up to {loss:g} points is not ruled out" in notes[-1][1]

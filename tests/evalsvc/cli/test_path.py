@@ -1,6 +1,9 @@
 """From import to a verdict with the command line alone."""
 
 import json
+import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -30,7 +33,7 @@ def test_generated_trials_lead_to_a_verdict(cli, trials, tmp_path):
 def test_the_case_study_gives_its_reported_figures(cli):
     cli("import", data_path("deepswe/trials.csv"), "--name", "deepswe")
     source = ["--ranking", "deepswe", "--configuration", "gpt-5-6-luna::low", "--budget-usd", "0.65"]
-    assert "8 tasks" in cli("plan", "study", *source, "--test", "transferred").stdout
+    assert "8 tasks" in cli("plan", "study", *source, "--method", "correlation", "--test", "transferred").stdout
     setting = ["--plan", "study", "--harness", "ours", "--configuration", "gpt-5-6-luna::medium"]
     cli("submit", data_path("case-study/before.csv"), *setting, "--set-baseline")
 
@@ -115,3 +118,20 @@ def test_a_schedule_is_changed_and_not_doubled(cli, api):
     cli("schedule", "picked", "--harness", "other")
     assert "several schedules" in cli("schedule", "picked", "--active", exits=3).stderr
     assert cli.json("schedule", "--id", schedule["id"][-8:], "--active")["active"]
+
+
+def test_a_name_and_a_configuration_give_a_plan_in_stages_and_a_verdict(cli, tmp_path):
+    cli("import", data_path("deepswe/trials.csv"), "--name", "deepswe")
+    plan = cli.json("plan", "nightly", "--configuration", "gpt-5-6-luna::medium")
+    assert (plan["method"], len(plan["stages"])) == ("targeted", 4)
+    assert 0.95 < plan["share_of_pass"] <= 1
+
+    def replaying(effort):
+        script, trials = Path(__file__).with_name("replaying_harness.py"), data_path("deepswe/trials.csv")
+        return shlex.join([sys.executable, "-S", str(script), str(trials), "gpt-5-6-luna", effort]) + " {plan} {output}"
+
+    setting = ["--plan", "nightly", "--harness", "ours", "--label", "more effort"]
+    found = cli.json("try", *setting, "--command", replaying("high"), "--baseline-command", replaying("medium"))
+
+    assert (found["score"]["finding"], found["cost"]["finding"]) == ("better", "costlier")
+    assert found["stage"] < 4

@@ -23,7 +23,7 @@ COUNT = "echo >> calls; "
 def due(api):
     """A due re-baseline, whose baseline scored 0.8."""
     plan = api.picked_plan()
-    api.baseline(api.run(plan, 0.8, [1 + at / 10 for at in range(8)]))
+    api.baseline(api.run(plan, 0.8, [1.01 + at / 10 for at in range(8)]))
     api.post("schedules/", plan=plan["id"], harness="ci")
     Schedule.objects.update(next_due_at=timezone.now() - timedelta(seconds=1))
     open_due_rebaselines()
@@ -65,7 +65,7 @@ def test_a_plan_in_stages_is_measured_as_far_as_its_baseline_went(cli, api, rank
     done = once(cli, "cp first.json {output}" if code else f"{HARNESS} 0.5", exits=code)
 
     assert f"complete at stage {1 if code else 2}" in done.stderr
-    assert code or "2 for these figures; its runs cover 2" in done.stdout
+    assert code or "Stage 2" in " ".join(done.stdout.split())
     assert api.list("runs/")[0]["result_count"] == len(first if code else second)
     assert [each["stage"] for each in api.list("baselines/")] == [2] * (1 if code else 2)
 

@@ -292,11 +292,12 @@ def test_a_slip_costs_nothing(attempt, staged):
     assert logged("old") == logged("new") == {}
 
 
-def test_naming_no_configuration_it_hears_of_a_newer_baseline(attempt, api):
+def test_with_two_current_configurations_and_none_named_nothing_is_paid(attempt, api):
     plan = api.picked_plan(name="p", configuration=CONFIGURATION)
     api.baseline(api.run(plan, 0.2))
     api.baseline(api.run(plan, 0.9, configuration=CONTRAST))
-    assert "newer_baseline" in codes(verdict(attempt(agent("new"), "--json")))
+    assert verdict(attempt(agent("new"), "--json", exits=3))["configurations"] == [CONFIGURATION, CONTRAST]
+    assert logged("new") == {}
     named = attempt(agent("named"), "--json", "--configuration", CONFIGURATION)
     assert "newer_baseline" not in codes(verdict(named))
 
@@ -305,14 +306,30 @@ def test_a_baseline_that_grows_by_rounds_is_no_adoption_and_reopens_no_decision(
     plan = api.picked_plan(name="p", rounds=4, configuration=CONFIGURATION)
     api.baseline(api.run(plan, 0.5, label="main"))
     api.baseline(api.run(plan, 0.9, label="other", configuration=CONTRAST))
-    found = verdict(attempt(agent("new", 0.8), "--json"))
+    flags = ["--json", "--configuration", CONFIGURATION]
+    found = verdict(attempt(agent("new", 0.8), *flags))
 
-    assert 1 < len(found["baseline"]) < 4 and "newer_baseline" in codes(found)
+    assert 1 < len(found["baseline"]) < 4
     trend = api.get(f"plans/{plan['id']}/trend/")
     adopted = {change["label"]: change["adopted"] for change in trend["changes"]}
     assert adopted == {"main": True, "other": True, "change": False}
     assert sum(len(line["points"]) for line in trend["lines"]) == 2
 
-    more = api.run(plan, 0.7)["id"]
+    more = api.run(plan, 0.7, configuration=CONFIGURATION)["id"]
     assert api.post("baselines/", runs=[*found["baseline"], more], reason="remeasured")["drift"] is None
-    assert verdict(attempt(agent("new", 0.8), "--json")) == found
+    assert verdict(attempt(agent("new", 0.8), *flags)) == found
+
+
+def test_a_candidate_that_skips_what_it_would_fail_until_it_is_whole_fails_the_gate(attempt, api, tmp_path):
+    plan = api.picked_plan([f"t{at}" for at in range(16)], name="p")
+    api.baseline(api.run(plan, 0.5))
+    script = (
+        "import json, sys; tasks = json.load(open(sys.argv[1]))['tasks'][-8:]; "
+        "json.dump([{'task': each['task'], 'score': 0.6} for each in tasks], open(sys.argv[2] + '/r.json', 'w'))"
+    )
+    line = shlex.join([sys.executable, "-S", "-c", script]) + " {plan} {output}"
+
+    found = verdict(attempt(line, "--json", "--fail-on", "reject,worse,suspected_loss", exits=1))
+
+    assert found["errors"]["candidate"]["types"] == {"Skipped": 8}
+    assert (found["decision"], found["next_step"]["action"]) == ("inconclusive", "mend_errors")
