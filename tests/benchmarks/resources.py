@@ -1,9 +1,12 @@
 """Measures CPU time and memory."""
 
+import json
 import multiprocessing
 import re
 import time
 from pathlib import Path
+
+from tests.live.environments import output_of
 
 
 def least_cpu_seconds(*acts, rounds):
@@ -29,3 +32,9 @@ def _measured(function, arguments):
     # Not `ru_maxrss`, which a child inherits from its parent.
     kibibytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     return answer, time.process_time() - start, kibibytes * 1024 / 1e6
+
+
+def fastest_of_each(command, *folders, rounds=3):
+    """The JSON that the command prints in each folder, from its turn with the fewest `seconds`."""
+    turns = [[json.loads(output_of(*command, cwd=folder)) for folder in folders] for _ in range(rounds)]
+    return [min(answers, key=lambda answer: answer["seconds"]) for answers in zip(*turns, strict=True)]

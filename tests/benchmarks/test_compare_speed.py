@@ -1,6 +1,5 @@
 """CPU time and memory of the largest comparisons, and of power."""
 
-import json
 import sys
 import time
 import tracemalloc
@@ -13,8 +12,8 @@ from planner.method.compare import Noise, plan_power
 from planner.method.compare.exact import exact_test
 from planner.method.compare.samples import Samples
 from planner.method.measure import Rules
-from tests.compatibility.source import first_release
-from tests.live.environments import output_of
+from tests.benchmarks.resources import fastest_of_each
+from tests.compatibility.source import released_code
 from tests.planner.method.compare.builders import arm, compare, equal, name
 from tests.shared_data import ROOT
 
@@ -62,17 +61,15 @@ def findings(answer):
 
 
 @pytest.mark.parametrize(("tasks", "repetitions", "runs"), [(500, 5, 1), (113, 1, 20)])
-def test_a_comparison_takes_half_the_time_of_0_1_0_with_the_same_answers(tasks, repetitions, runs, tmp_path):
+def test_a_comparison_takes_no_longer_than_in_0_2_0_with_the_same_answers(tasks, repetitions, runs, tmp_path):
     script = Path(__file__).with_name("timed_comparison.py").read_text()
     command = [sys.executable, "-c", script, *map(str, (tasks, repetitions, runs))]
-    old, new = (json.loads(output_of(*command, cwd=folder)) for folder in (first_release(tmp_path), ROOT))
+    old, new = fastest_of_each(command, released_code(tmp_path, "0.2.0"), ROOT)
 
-    print(f"\n{tasks} tasks × {repetitions}, {runs} a side: {new['seconds']:.2f} s, in 0.1.0 {old['seconds']:.2f} s")
+    print(f"\n{tasks} tasks × {repetitions}, {runs} a side: {new['seconds']:.2f} s, in 0.2.0 {old['seconds']:.2f} s")
     for before, after in zip(old["answers"], new["answers"], strict=True):
         assert findings(after) == pytest.approx(findings(before), abs=1e-12)
-    if runs == 1 and old["seconds"] / 2 < new["seconds"] < old["seconds"]:
-        pytest.xfail("The same answers need the same 20 million random numbers")
-    assert new["seconds"] <= old["seconds"] / 2
+    assert new["seconds"] <= old["seconds"]
 
 
 @pytest.mark.parametrize("tasks", [8, 16, 40])

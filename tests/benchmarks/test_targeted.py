@@ -8,12 +8,14 @@ from itertools import product
 import numpy as np
 import pytest
 
-from planner.method.advice import expected_curve, side_by_side
+from planner.method.advice import side_by_side
+from planner.method.backtest import run_backtest
 from planner.method.backtest.arms import Arms, HeldOut
 from planner.method.backtest.folds import fit_fold, passes
 from planner.method.backtest.pairs import schedule
 from planner.method.backtest.run import replays
 from planner.method.backtest.verdicts import Comparisons
+from planner.method.compare.promise import promise_of
 from planner.method.market import Request
 from planner.method.measure import Rules
 from planner.method.selection import select
@@ -31,8 +33,16 @@ from tests.benchmarks.published_sets import (
 
 pytestmark = pytest.mark.benchmark
 
-LEAST_POWER = {"DeepSWE": (22, 31), "Terminal-Bench": (3, 12), "bash-only": (49, 66), "Verified": (55, 75)}
-STAGED = {"DeepSWE": (46, 0.68), "Terminal-Bench": (18, 0.60), "bash-only": (80, 0.50), "Verified": (80, 0.36)}
+LEAST_POWER = {"DeepSWE": (22, 31), "Terminal-Bench": (3, 12), "bash-only": (49, 66), "Verified": (49, 69)}
+STAGED = {"DeepSWE": (46, 0.68), "Terminal-Bench": (18, 0.60), "bash-only": (80, 0.50), "Verified": (80, 0.45)}
+# Power on real pairs in release 0.2.0, at 30% of a pass and in stages, as a mean over `SEEDS`.
+POWER_BEFORE = {
+    "DeepSWE": (36.8, 53.0),
+    "Terminal-Bench": (14.4, 23.6),
+    "bash-only": (70.6, 84.0),
+    "Verified": (78.0, 83.8),
+}
+SEEDS = range(6)
 LEVEL_OFFSETS = (None, -0.10, -0.08, 0.08, 0.10)
 TOO_COARSE = pytest.mark.xfail(reason="On 13 passes or failures, information's moderated test beats any exact one")
 
@@ -104,6 +114,30 @@ def test_stages_find_more_for_less_and_keep_their_rates_over_all_looks(name, off
         assert rows[-1].spend.value <= STAGED[name][1]
 
 
+@every_set
+def test_a_breakage_of_8_points_is_seen_at_its_size_and_seldom_called_no_worse(name):
+    backtest = backtest_of(name)
+
+    print(f"\n{name}, a breakage of 8 points: found, called no_worse, estimated ÷ true")
+    for row in (*default_rows(backtest).values(), *backtest.staged_rows):
+        rates = map(shown, (row.breakage_power, row.breakage_no_worse))
+        print(row.method, row.budget_share, *rates, shown(row.breakage_ratio, 1, 2), sep=" | ")
+    for row in (default_rows(backtest)["targeted", 0.3], backtest.staged_rows[-1]):
+        assert row.breakage_ratio.value >= 0.8
+        assert row.breakage_no_worse.value <= (0.05 if name == "Terminal-Bench" else 0.04)
+
+
+@every_set
+def test_seeing_breakage_costs_at_most_6_points_of_power_on_real_pairs(name):
+    """Without repeats, a pair is replayed once, so one seed's figure is off by about 2 points."""
+    options = {"methods": ["targeted"], "budget_shares": [0.3], "held_out": held_out(name)}
+    backtests = [run_backtest(TRIALS[name](), seed=seed, **options) for seed in SEEDS]
+    found = 100 * np.array([(each.rows[0].power.value, each.staged_rows[0].power.value) for each in backtests])
+
+    print(f"\n{name}: power at 30% and in stages {found.mean(axis=0).round(1)}, in 0.2.0 {POWER_BEFORE[name]}")
+    assert (found.mean(axis=0) >= np.array(POWER_BEFORE[name]) - 6).all()
+
+
 @functools.cache
 def predictions(name):
     """For each pair of the backtest, as the planner would have seen it: the power promised, and the advice given."""
@@ -118,19 +152,18 @@ def predictions(name):
                 request = replace(request, max_repetitions=min(2, market.min_runs))
                 advised[share][side_by_side(market, request).recommended] += 1
             plan = select(market, request)
-            curve = expected_curve(plan.measure, Rules(plan.default_test), market)
-            promised[method, share].append(curve.power(gap * plan.measure.sensitivity) if curve else 0)
+            promised[method, share].append(promise_of(plan.measure, Rules(plan.default_test), market.cells).power(gap))
     return {key: np.mean(values) for key, values in promised.items()}, advised
 
 
 @every_set
-def test_predicted_power_is_within_15_points_of_the_replay(name):
+def test_predicted_power_is_never_over_5_points_above_the_replay(name):
     rows, (promised, _) = default_rows(backtest_of(name)), predictions(name)
 
     print(f"\n{name}: predicted, replayed")
     for key, row in rows.items():
         print(*key, f"{100 * promised[key]:.1f}", shown(row.power), sep=" | ")
-    assert max(abs(promised[key] - row.power.value) for key, row in rows.items()) <= 0.15
+    assert max(promised[key] - row.power.value for key, row in rows.items()) <= 0.05
 
 
 @every_set_and_budget

@@ -63,12 +63,17 @@ def standard_error(measure: Measure, response: Response, runs: int) -> float:
     return math.sqrt(response.variances(measure.weights) @ (weights**2 * left)) / float(weights.sum())
 
 
-def full_score_factor(measure: Measure, baseline_score: float, candidate_score: float) -> float:
-    """The points of full score for one point of the plan's score, on the way from one to the other."""
+def full_score_factor(measure: Measure, baseline_score: float, candidate_score: float, runs: int) -> float:
+    """The points of full score for one point of the plan's score, on the way from one to the other.
+
+    A `targeted` plan is scaled to its level, so it is read as it stands unless the baseline clearly lies elsewhere.
+    """
     if not (response := response_of(measure)):
         return 1.0
     weights = measure.weights
     start, end = response.full_score(weights, [baseline_score, candidate_score])
+    if response.targeted:
+        start = end = likely_level(measure, response, baseline_score, runs)
     sensitivity = max(float(response.sensitivity(weights, np.linspace(start, end, 5)).mean()), LEAST_SENSITIVITY)
     return 1.0 if FAITHFUL[0] <= sensitivity <= FAITHFUL[1] else 1 / sensitivity
 

@@ -1,7 +1,8 @@
 """An `adopt` that may be luck is withheld, until fresh runs of both arms confirm it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Literal, TypeAlias, TypeVar
 
 from evalsvc.contract.verdict import NextStep, Verdict
@@ -26,17 +27,22 @@ def levels_to_confirm(claim: Claim) -> tuple[Level, Level]:
 
 
 def survives_holm(verdict: Verdict, rivals: Sequence[tuple[float | None, float | None]]) -> bool:
-    """Whether an `adopt` stands beside the p-values, of score and of cost, of the other candidates of its baseline."""
+    """Whether an `adopt` stands beside the p-values, of score and of cost, of the other candidates of its baseline.
+
+    A saving is each candidate's second chance of an `adopt`, so it must stand beside both kinds.
+    """
     score, cost = verdict.score, verdict.cost
 
-    def survives(p_value: float | None, at: int, alpha: float) -> bool:
-        adjusted = holm([p_value, *(rival[at] for rival in rivals)])[0]
+    def survives(p_value: float | None, others: Iterable[float | None], alpha: float) -> bool:
+        adjusted = holm([p_value, *others])[0]
         return adjusted is not None and adjusted <= alpha
 
-    if score.finding == "better" and score.evidence and survives(score.evidence.p_value, 0, score.alpha):
+    of_scores = (p_value for p_value, _ in rivals)
+    if score.finding == "better" and score.evidence and survives(score.evidence.p_value, of_scores, score.alpha):
         return True
     rules_out_loss = score_finding(False, 0, score.lower_bound, score.margin, score.blind_spot) == "no_worse"
-    return cost.finding == "cheaper" and rules_out_loss and survives(cost.p_value, 1, cost.alpha or score.alpha)
+    is_saving = cost.finding == "cheaper" and rules_out_loss
+    return is_saving and survives(cost.p_value, chain(*rivals), cost.alpha or score.alpha)
 
 
 def withheld(verdict: AnyVerdict, code: str, *, can_be_confirmed: bool = True) -> AnyVerdict:

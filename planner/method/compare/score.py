@@ -56,7 +56,9 @@ def judge_score(
         candidate_predicted_full_score=measure.predicted_full_score(candidate),
         sensitivity=float(aim.ability) if aim else None,
         breakage_sensitivity=float(aim.breakage) if aim else None,
-        full_score_factor=1.0 if is_published else full_score_factor(measure, baseline, candidate),
+        full_score_factor=1.0
+        if is_published
+        else full_score_factor(measure, baseline, candidate, pairing.baseline.runs),
         full_score_lower_bound=None if is_published else bound,
         full_score_margin=min(1.0, rules.margin / float(aim.share_shown)) if aim and is_published else None,
     )
