@@ -19,6 +19,7 @@ from evalsvc.core.models import Role
 from planner.models import Rate
 from planner.rates import change_rate, delete_rate, set_rate
 
+PRICES = ("input", "cached", "cache_write", "output")
 KEPT = "What is already priced keeps its price."
 
 
@@ -27,7 +28,12 @@ class PriceFields(forms.Form):
     cached = AmountField(
         min_value=0, required=False, help_text="Per million cached input tokens. Empty means the same."
     )
-    output = AmountField(min_value=0, help_text="Per million output tokens.")
+    cache_write = AmountField(
+        min_value=0,
+        required=False,
+        help_text="Per million tokens written to a cache. Left empty, results that have any stay unpriced.",
+    )
+    output = AmountField(min_value=0, help_text="Per million output tokens, reasoning included.")
 
 
 class RateForm(ActForm, PriceFields):
@@ -47,7 +53,9 @@ class RateChangeForm(ChangeForm, PriceFields):
     cached = AmountField(min_value=0, help_text="Per million cached input tokens.")
 
 
-def _per_million(amount: float) -> str:
+def _per_million(amount: float | None) -> str:
+    if amount is None:
+        return "none"
     return f"${amount:,.2f}" if amount == round(amount, 2) else f"${amount:g}"
 
 
@@ -58,7 +66,7 @@ class RateAdmin(TeamAdmin):
     search_fields = ("model",)
     list_display = (
         Column("Model", link, "model"),
-        *(figure(name.capitalize(), name, _per_million) for name in ("input", "cached", "output")),
+        *(figure(name.replace("_", " ").capitalize(), name, _per_million) for name in PRICES),
         CREATED,
     )
 
@@ -79,7 +87,7 @@ class RateAdmin(TeamAdmin):
     def change_page(self, request: HttpRequest, rate: Rate) -> HttpResponse:
         return form_page(
             request,
-            RateChangeForm.from_request(request, input=rate.input, cached=rate.cached, output=rate.output),
+            RateChangeForm.from_request(request, **{name: getattr(rate, name) for name in PRICES}),
             partial(change_rate, rate=rate),
             message="The rate is saved.",
             title=f"Rate of {rate}",
@@ -87,7 +95,7 @@ class RateAdmin(TeamAdmin):
             submit="Save",
             back=Rate,
             template="rate",
-            context={"rate": rate, "prices": [_per_million(each) for each in (rate.input, rate.cached, rate.output)]},
+            context={"rate": rate, "prices": [_per_million(getattr(rate, name)) for name in PRICES]},
         )
 
     @act()

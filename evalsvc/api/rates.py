@@ -24,7 +24,8 @@ class PriceField(FiniteFloatField):
 class RateUpdateSerializer(StrictSerializer):
     input = PriceField("input tokens that were not cached", required=False)
     cached = PriceField("cached input tokens", required=False)
-    output = PriceField("output tokens", required=False)
+    cache_write = PriceField("tokens written to a cache", required=False)
+    output = PriceField("output tokens, reasoning included", required=False)
 
 
 class RateCreateSerializer(StrictSerializer):
@@ -33,13 +34,16 @@ class RateCreateSerializer(StrictSerializer):
     )
     input = PriceField("input tokens that were not cached")
     cached = PriceField("cached input tokens; by default as `input`", required=False)
-    output = PriceField("output tokens")
+    cache_write = PriceField(
+        "tokens written to a cache; without it, results that have any stay unpriced", required=False
+    )
+    output = PriceField("output tokens, reasoning included")
 
 
 class RateSerializer(OwnedSerializer):
     class Meta:
         model = Rate
-        fields = ["model", "input", "cached", "output"]
+        fields = ["model", "input", "cached", "cache_write", "output"]
 
 
 class RateFilterSet(filters.FilterSet):

@@ -13,3 +13,4 @@ class Rate(Stored):
     input: float
     cached: float
     output: float
+    cache_write: float | None = None

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from evalsvc.refusal import Refusal, did_you_mean, listing
 from evalsvc.tables import cells, values
 from evalsvc.tables.cells import UNSCORED, Notation
+from evalsvc.tables.dates import ORDERS
 from evalsvc.tables.signs import Sign, sign_of
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.values import BadValue, printable
@@ -41,6 +42,7 @@ SCORE_FIELDS = ("passed", "score", "reward", VERDICT, "resolved")
 TALLY = frozenset({"successes", "trials"})  # one row that stands for several attempts
 ROWS = "rows"  # in `columns`: the path to the rows inside a JSON document
 AGENTS = "agents"  # in `columns`: a pattern for the headers of a table that has a column for each agent
+DATES = "dates"  # in `columns`: whether 03/02/2026 has the day or the month first
 SHEET = "sheet"  # in `where`: the sheet of a workbook
 METRIC = "metrics."  # starts the field of a column that `metrics` names
 
@@ -141,6 +143,9 @@ class Schema:
         columns = dict(columns or {})
         self.rows_path = _pop_text(columns, ROWS)
         self.agents = _pop_text(columns, AGENTS) if "model" in keyed_by else None
+        self.dates = _pop_text(columns, DATES)
+        if self.dates not in (None, *ORDERS):
+            raise Refusal.malformed("invalid_columns", f"`{DATES}` is {' or '.join(ORDERS)}.", field=DATES)
         self.where = dict(where or {})
         self.keyed_by = keyed_by
         self._metrics = {METRIC + name: header for name, header in (metrics or {}).items()}

@@ -1,5 +1,6 @@
 """JSON that is not a flat list of rows: nested values under dotted names, and objects keyed by task."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from evalsvc.tables.stated import is_figure
 
 DEEPEST, MOST_NESTED = 3, 200  # of the values that are looked at without being named
 ABSENT = object()
+_ABOUT_TOKENS = re.compile("usage|token", re.IGNORECASE)
 
 Fields = dict[str, Any]
 
@@ -45,7 +47,8 @@ def _nested(fields: Fields, prefix: str = "", depth: int = 1) -> Iterator[tuple[
     for key, value in fields.items():
         if prefix:
             yield prefix + key, value
-        if isinstance(value, dict) and depth < DEEPEST:
+        # A provider's counts lie deep, and a part of them would be priced as the whole.
+        if isinstance(value, dict) and depth < DEEPEST * (1 + bool(_ABOUT_TOKENS.search(prefix + key))):
             yield from _nested(value, f"{prefix}{key[:100]}.", depth + 1)
 
 

@@ -8,12 +8,13 @@ from evalsvc.tables.columns import Schema, fraction_of
 from evalsvc.tables.records import Record
 from evalsvc.tables.selection import Selection
 from evalsvc.tables.table import Row
+from evalsvc.tables.token_names import counts_in
 from evalsvc.tables.values import BadValue
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.method.trials import configuration_name
 
 FILTERS = ("source", "eval_scope", "included_in_score", "errored")
-_TOKENS = {"input_tokens": "n_input_tokens", "cached_tokens": "n_cache_tokens", "output_tokens": "n_output_tokens"}
+_TOKENS = ("n_input_tokens", "n_cache_tokens", "n_output_tokens")
 _KEYS = {
     "task": "task_name",
     "trial": "trial_name",
@@ -56,7 +57,7 @@ def gather(record: Record, gathering: Gathering, limits: Limits) -> None:
     outcome = fraction_of(row.get("score_value"), "score_value") if row.get("included_in_score") else None
     score = _score(row)
     reason = _exclusion(row, score)
-    tokens = {name: count for name, key in _TOKENS.items() if type(count := row.get(key)) is int and 0 <= count < 1e15}
+    tokens = None if row.get("cost_usd") else counts_in({key: row.get(key) for key in _TOKENS}).metrics()
     model = values.required_name(row.get("model"), "model", limits)
     gathering.add(
         row=record.row,

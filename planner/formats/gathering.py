@@ -1,6 +1,7 @@
 """Trials as they arrive, in flat arrays of about 50 bytes a trial, and their grouping into a snapshot."""
 
 import math
+import sys
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
@@ -16,7 +17,6 @@ from evalsvc.tables.text import place, unreadable
 from evalsvc.tables.values import BadValue
 from planner.method.common import Floats
 from planner.method.trials import TaskTrials, Trials, configuration_name, split_configuration
-from runs.formats.table_details import used_tokens
 
 KEPT = ""
 REPEATED = "duplicate"
@@ -34,13 +34,12 @@ class Key(NamedTuple):
 
 class Gathering:
     def __init__(self, member: str, limits: Limits, price: Price | None = None) -> None:
-        self.priced = 0  # trials whose cost comes from `price`
         self._price = price
         self._member = member
         self._members: list[tuple[int, str]] = [(0, member)]  # where each file's trials start
         self._submission = ""
         self._idle = array("i")
-        self._count_tokens: set[int] = set()  # configurations
+        self._by_rate: dict[int, str] = {}  # the positions of the trials that `price` was asked about, and their models
         self._limits = limits
         self._rows = 0
         self._excluded: Counter[str] = Counter()
@@ -83,11 +82,9 @@ class Gathering:
             self._check_spelling("agent", agent or "")
             self._configurations[key] = len(self._configurations)
             self._limits.check("snapshot_configurations", len(self._configurations), "configurations in a snapshot")
-        if tokens and used_tokens(tokens):
-            self._count_tokens.add(self._configurations[key])
-            if self._price and not cost and reason == KEPT:
-                cost = self._price(split_configuration(configuration)[0], tokens)
-                self.priced += bool(cost)
+        if tokens and self._price and not cost and reason == KEPT:
+            model = self._by_rate[self.size] = sys.intern(split_configuration(configuration)[0])
+            cost = self._price(model, tokens)
         self._task.append(self._tasks[task])
         self._configuration.append(self._configurations[key])
         self._row.append(row or 1)
@@ -98,6 +95,19 @@ class Gathering:
         self._outcome.append(outcome[1])
         self._trial.append(0 if trial is None else hash(trial) or 1)  # compared only within one cell
         return len(self._task) - 1
+
+    @property
+    def size(self) -> int:
+        return len(self._task)
+
+    @property
+    def priced(self) -> int:
+        """The trials whose cost comes from `price`."""
+        return sum(self._cost[position] > 0 for position in self._by_rate)
+
+    def reprice(self, position: int, tokens: Mapping[str, float]) -> None:
+        if self._price and position in self._by_rate:
+            self._cost[position] = self._price(self._by_rate[position], tokens) or 0.0
 
     def start(self, member: str, submission: str) -> None:
         """The trials that follow come from this file, which is part of that submission."""
@@ -111,7 +121,7 @@ class Gathering:
         self._trial[position] = 0
 
     def mark_idle(self, position: int) -> None:
-        """The trial used no tokens, so it did not run, unless its configuration scores and never has any."""
+        """The trial shows no tokens and no work, so it did not run, unless such a trial of its configuration scores."""
         self._idle.append(position)
 
     @property
@@ -145,8 +155,7 @@ class Gathering:
 
     def finish(self, still_working: Callable[[], None]) -> tuple[Trials, dict[str, int]]:
         """The trials, and how many rows were excluded for each reason."""
-        scoring = set(np.unique(np.asarray(self._configuration)[np.asarray(self._score) > 0]).tolist())
-        keep_no_count = scoring - self._count_tokens
+        keep_no_count = {self._configuration[idle] for idle in self._idle if self._score[idle]}
         for idle in self._idle:
             if self._configuration[idle] not in keep_no_count:
                 self.exclude(idle, IDLE)

@@ -16,10 +16,10 @@ from planner.formats import deepswe
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.method.trials import configuration_name, split_configuration
 from runs.formats import grading, result
-from runs.formats.freshness import is_scripted
+from runs.formats.freshness import is_scripted, reports_no_tokens
 from runs.formats.grading import GradeNotes
 from runs.formats.table import unread_cost
-from runs.formats.table_details import TOKEN_FIELDS, Details, used_tokens
+from runs.formats.table_details import TOKEN_FIELDS, Details
 
 FIELDS = {
     **COMMON_FIELDS,
@@ -42,11 +42,6 @@ def schema(columns: Mapping[str, str] | None, where: Mapping[str, str] | None = 
     return Schema(FIELDS, needs, columns, where=where, keyed_by=("model", "task"))
 
 
-def gather(row: Row, gathering: Gathering, limits: Limits) -> None:
-    """One row by itself. `TrialTable` also sees what only shows across rows."""
-    TrialTable("", schema(None), gathering, limits).add(row)
-
-
 class TrialTable:
     """Adds the rows of one file or sheet to a gathering."""
 
@@ -59,6 +54,7 @@ class TrialTable:
         self._conditions = Conditions(schema.where, other_way_out=as_agents)
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
+        self._details = Details(member, schema)
         self._notes: list[tuple[str, str]] | None = None
 
     def add(self, row: Row) -> None:
@@ -70,7 +66,9 @@ class TrialTable:
             self._gathering.state_full_score(configuration, full_score, agent)
         trial = values.name(fields.get("trial"), "trial", limits)
         cost = values.cost(fields.get("cost_usd"), "cost_usd")
-        tokens = None if fields.keys().isdisjoint(TOKEN_FIELDS.keys()) else Details(row, fields, self._schema).metrics()
+        tokens: dict[str, float] | None = self._details.tokens(
+            row, fields, self._gathering.size, (configuration, agent)
+        )
         grades = grading.grades(row, fields)
         is_tally = "successes" in fields
         if self._notes is None:
@@ -95,7 +93,7 @@ class TrialTable:
                 outcome=NO_OUTCOME if is_error else _outcome({} if is_tally else fields, score),
                 reason="errored" if is_error else "unscored" if score is None else KEPT,
             )
-            if score is not None and not cost and used_tokens(tokens) is False and not any(map(is_scripted, names)):
+            if score is not None and not cost and reports_no_tokens(tokens) and not any(map(is_scripted, names)):
                 self._gathering.mark_idle(position)
             if score is not None and row.layout.repeat_signs:
                 identity = trial or (str(fields["repetition"]) if "repetition" in fields else None)
@@ -104,7 +102,9 @@ class TrialTable:
         self._conditions.add(row.layout, row.cells, cell)
 
     def finish(self) -> list[tuple[str, str]]:
-        notes = [*(self._notes or ()), *self._conditions.check(), *self._grade_notes]
+        notes = [*(self._notes or ()), *self._conditions.check(), *self._grade_notes, *self._details.notes()]
+        for position, counts in self._details.revised_tokens():
+            self._gathering.reprice(position, counts.metrics())
         for position, reason in self._retries.left_out().items():
             self._gathering.exclude(position, reason)
         # A snapshot's `excluded` already counts the rows without a score.

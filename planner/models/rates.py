@@ -9,6 +9,9 @@ class Rate(Owned):
     model = models.TextField()
     input = models.FloatField(help_text="US dollars per million input tokens that were not cached.")
     cached = models.FloatField(help_text="US dollars per million cached input tokens.")
+    cache_write = models.FloatField(
+        null=True, help_text="US dollars per million tokens written to a cache. Without it, those are not priced."
+    )
     output = models.FloatField(help_text="US dollars per million output tokens.")
 
     class Meta(Owned.Meta):

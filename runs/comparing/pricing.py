@@ -9,8 +9,8 @@ import numpy as np
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import counted
 from planner.method.trials import split_configuration
+from planner.rates import usage_in
 from runs.comparing.pools import Pool
-from runs.formats.details import TOKENS
 from runs.formats.result import Result
 from runs.stages import within
 
@@ -51,8 +51,9 @@ def _rates_changed(arms: Iterable[tuple[Pool, list[Result]]]) -> bool:
     for pool, results in arms:
         own_model, _ = split_configuration(pool.configuration)
         for result in results:
-            tokens = [(result.metrics or {}).get(name, 0) for name in TOKENS]
-            by_model[result.model or own_model].append([*tokens, result.cost_usd])
+            if usage := usage_in(result.metrics):
+                tokens = (usage.fresh_input, usage.cache_reads, usage.cache_writes, usage.all_output)
+                by_model[result.model or own_model].append([*tokens, result.cost_usd])
     for rows in by_model.values():
         table = np.array(rows, np.float64)
         tokens_used, costs = table[:, :-1], table[:, -1]

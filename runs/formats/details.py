@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from evalsvc.tables import values
+from evalsvc.tables.usage import TOKEN_METRICS
 from evalsvc.tables.values import BadValue
 
 MOST_METRICS = 32
@@ -13,8 +14,7 @@ LARGEST_METRIC = 1e15  # so that sums and squares stay finite
 LONGEST_METRIC_NAME = 64
 LONGEST_URL = 2000
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
-TOKENS = ("input_tokens", "cached_tokens", "output_tokens")  # the first includes the second
-STANDARD_METRICS = (*TOKENS, "duration_s", "steps")
+STANDARD_METRICS = (*TOKEN_METRICS, "duration_s", "steps")
 
 _METRIC_NAME = re.compile(rf"\w[\w .%/@()-]{{0,{LONGEST_METRIC_NAME - 1}}}(?<! )")
 

@@ -1,10 +1,13 @@
 """Results that look like attempts and are none: the agent never ran, or a cache replayed another attempt."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from runs.formats.result import CACHED_REPEAT, NO_TOKENS, Result
+from evalsvc.tables.usage import TOKEN_METRICS
+from runs.formats.result import CACHED_REPEAT, EXHAUSTIONS, NO_TOKENS, Result
 
+SHORTEST_WORK = 1.0  # seconds; a harness takes a moment even to find that the agent cannot start
+LONGEST_START = 10.0  # seconds; an agent that crashes sooner, without a pass, never got going
 _SCRIPTED = ("oracle", "nop", "none", "null", "scripted", "mockllm", "echo")
 
 
@@ -13,11 +16,14 @@ def is_scripted(name: str | None) -> bool:
     return (name or "").lower().replace("/", "-").replace("_", "-").partition("-")[0] in _SCRIPTED
 
 
-def tokens_of(result: Result) -> float | None:
-    known = [
-        count for name in ("input_tokens", "output_tokens") if (count := (result.metrics or {}).get(name)) is not None
-    ]
-    return sum(known) if known else None
+def reports_no_tokens(metrics: Mapping[str, float] | None) -> bool:
+    counts = [count for name, count in (metrics or {}).items() if name in TOKEN_METRICS]
+    return bool(counts) and not any(counts)
+
+
+def with_tokens(result: Result, tokens: Mapping[str, float]) -> Result:
+    others = {name: value for name, value in (result.metrics or {}).items() if name not in TOKEN_METRICS}
+    return replace(result, metrics={**tokens, **others} or None)
 
 
 def uncounted(result: Result, error: str, withheld_score: float | None = None) -> Result:
@@ -25,18 +31,25 @@ def uncounted(result: Result, error: str, withheld_score: float | None = None) -
     return replace(blank, error=error, withheld_score=withheld_score)
 
 
-def unless_idle(result: Result) -> Result:
-    """An error in place of a grade that was given to an agent that used no tokens."""
-    is_exempt = result.cost_usd or result.cached or is_scripted(result.agent) or is_scripted(result.model)
-    is_idle = result.score is not None and tokens_of(result) == 0 and not is_exempt
-    return uncounted(result, NO_TOKENS) if is_idle else result
-
-
 def without_idle(results: Sequence[Result]) -> list[Result]:
-    """For a harness that also writes 0 for an agent that keeps no count. Such an agent shows by solving tasks."""
-    shows_usage = any(tokens_of(result) or result.cost_usd for result in results)
-    keeps_no_count = not shows_usage and any(result.score for result in results)
-    return list(results if keeps_no_count else map(unless_idle, results))
+    """Zero tokens mean that none were reported, unless the attempt shows no work at all. Then it never ran.
+
+    A pass that left no other trace shows that failures leave none either. Leaving those out would keep only the passes.
+    """
+    silent = {at: result for at, result in enumerate(results) if reports_no_tokens(result.metrics)}
+    traceless = {at: result for at, result in silent.items() if result.score is not None and not _worked(result)}
+    idle = () if any(result.score for result in traceless.values()) else traceless
+    return [
+        uncounted(result, NO_TOKENS) if at in idle else with_tokens(result, {}) if at in silent else result
+        for at, result in enumerate(results)
+    ]
+
+
+def _worked(result: Result) -> bool:
+    metrics = result.metrics or {}
+    took_time = metrics.get("duration_s", 0) >= SHORTEST_WORK or result.error in EXHAUSTIONS
+    is_exempt = result.cached or is_scripted(result.agent) or is_scripted(result.model)
+    return bool(took_time or metrics.get("steps") or result.cost_usd or is_exempt)
 
 
 def without_cached_repeats(answered: Iterable[tuple[Result, str]]) -> list[Result]:

@@ -6,21 +6,34 @@ from typing import Any
 
 from evalsvc.tables import cells, values
 from evalsvc.tables.columns import Score, score_of
+from evalsvc.tables.outages import is_outage
+from evalsvc.tables.usage import Counts, added, of_several_models
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
-from runs.formats.freshness import uncounted, unless_idle
+from runs.formats.freshness import LONGEST_START, SHORTEST_WORK, uncounted
 from runs.formats.reader import Reader, digest, entries, section, total_cost
-from runs.formats.result import CRASHED_VERIFIER, SCORED_ERRORS, UNKNOWN_ERROR, UNSCORED, Result
+from runs.formats.result import CRASHED_VERIFIER, EXHAUSTIONS, SCORED_ERRORS, UNKNOWN_ERROR, UNSCORED, Result
 from runs.formats.scorings import REWARD, TESTS
 
 _REWARDS = {"f2p_passed": "passed", "f2p_total": "total", "f2p": "score", "reward": "reward"}
-_TOKENS = {"input_tokens": "n_input_tokens", "cached_tokens": "n_cache_tokens", "output_tokens": "n_output_tokens"}
+_TOKENS = ("n_input_tokens", "n_cache_tokens", "n_output_tokens")
 _SETTINGS = ("import_path", "skills", "mcp_servers", "override_timeout_sec", "max_timeout_sec")
 _MULTIPLIERS = ("timeout_multiplier", "agent_timeout_multiplier", "verifier_timeout_multiplier")
 _ALLOWANCES = {
     "environment": ("override_cpus", "override_memory_mb", "override_storage_mb", "override_gpus"),
     "verifier": ("override_timeout_sec", "max_timeout_sec"),
 }
+BEFORE_THE_AGENT = frozenset(
+    {"EnvironmentStartTimeoutError", "SandboxBuildFailedError", "AgentSetupTimeoutError", "HealthcheckError"}
+)
+_NOT_THE_AGENTS = frozenset(
+    """
+    AddTestsDirError BadRequestError BudgetExceededError DspyImportError GKEExecStreamClosedError GKEPodNotFoundError
+    MemoryLimitExceededError MissingExtraError ModelNotFoundError NotFoundError PermissionDeniedError RegradeError
+    RewardFileEmptyError RewardFileNotFoundError RuntimeRequestError SSHAccessError Timeout UnprocessableEntityError
+    UnsupportedModelParametersError UnsupportedParamsError VercelScopeError
+    """.split()  # noqa: SIM905
+)
 _PLAIN_SETTING = re.compile(r"[\d.]{0,12}|[A-Za-z_-]{1,16}\d{0,2}")  # anything else may be a prompt or a key
 
 
@@ -53,7 +66,7 @@ class Trial:
             reward_only=score.reward_only,
             scoring=scoring,
             error=error or (UNSCORED if score.value is None else None),
-            cost_usd=total_cost(parts, "cost_usd", list(_TOKENS.values())),
+            cost_usd=total_cost(parts, "cost_usd", _TOKENS),
             id=identity,
             trial=None if identity else trial.get("trial_name"),
             checksum=trial.get("task_checksum"),
@@ -64,23 +77,32 @@ class Trial:
             url=optional.url(trial.get("trial_uri")),
             metrics=self._metrics(parts),
         )
-        if is_valid is None and result.error:
+        if (is_valid is None or self._never_got_going(result)) and result.error:
             return uncounted(result, result.error, withheld_score=result.score)
-        return unless_idle(result)
+        return result
 
     def validity(self) -> tuple[bool | None, str | None]:
-        """Whether the reward stands, and the error that decides it. None where the file has an error and no rule."""
+        """Whether the reward stands, and the error that decides it. None where it is withheld."""
         rulings = []
         for exception in self._exceptions:
             error = values.name(exception.get("exception_type"), "exception_type", self._reader.limits)
             policy = optional.at(exception, "policy", "has_valid_reward")
-            ruling = policy if isinstance(policy, bool) else True if error in SCORED_ERRORS else None
+            ruling = policy if isinstance(policy, bool) else _stands_beside(error or UNKNOWN_ERROR) or None
             rulings.append((ruling, error or UNKNOWN_ERROR))
         is_valid, decisive = min(rulings, key=lambda pair: (False, None, True).index(pair[0]), default=(True, None))
         stated = self._fields.get("reward_valid")
         if stated is False and self.rewards and is_valid:
             return False, decisive or "InvalidReward"
         return (stated if isinstance(stated, bool) and is_valid is not False else is_valid), decisive
+
+    def _never_got_going(self, result: Result) -> bool:
+        """Older files give an agent that could not start, as with a wrong key, only an exception and a 0."""
+        is_ruled = "reward_valid" in self._fields or any("policy" in exception for exception in self._exceptions)
+        if is_ruled or result.error in EXHAUSTIONS:
+            return False
+        if (seconds := (result.metrics or {}).get("duration_s")) is None:
+            return result.error not in SCORED_ERRORS
+        return seconds < LONGEST_START and result.score == 0
 
     def conditions(self) -> dict[str, str]:
         """The agent's settings beside its name and model, and the time and hardware that it was allowed."""
@@ -138,13 +160,24 @@ class Trial:
 
     def _metrics(self, parts: list[dict[str, Any]]) -> dict[str, float]:
         spans = (optional.mapping(part, "agent_execution") for part in self._steps or [self._fields])
+        duration = optional.total(optional.seconds(span.get("started_at"), span.get("finished_at")) for span in spans)
+        calls = [[optional.amount(part.get(key)) for key in _TOKENS] for part in parts]
+        counts = added(Counts(input=input, reads=reads, output=output) for input, reads, output in calls)
+        models = {model for part in parts for model in optional.mapping(part, "model_usage")}
+        if len(models) > 1 and not any(part.get("cost_usd") for part in parts):
+            counts = of_several_models(counts)
+        whole = optional.seconds(self._fields.get("started_at"), self._fields.get("finished_at")) or 0
+        has_episodes = any(optional.at(part, "metadata", "n_episodes") for part in parts)
         return optional.metrics(
-            **{name: optional.total(part.get(key) for part in parts) for name, key in _TOKENS.items()},
-            duration_s=optional.total(
-                optional.seconds(span.get("started_at"), span.get("finished_at")) for span in spans
-            ),
+            **counts.metrics(worked=has_episodes or (duration is None and whole >= SHORTEST_WORK)),
+            duration_s=duration,
             steps=self._fields.get("n_agent_steps") or optional.total(part.get("n_agent_steps") for part in parts),
         )
+
+
+def _stands_beside(error: str) -> bool:
+    """By Harbor's present policy, for files that state none. An outage that it does not know is judged by its name."""
+    return error in SCORED_ERRORS or not (error in BEFORE_THE_AGENT or error in _NOT_THE_AGENTS or is_outage(error))
 
 
 def _mean_share(known: dict[str, Any]) -> object:

@@ -13,7 +13,7 @@ from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
-from runs.formats.freshness import uncounted, without_cached_repeats, without_idle
+from runs.formats.freshness import uncounted, without_cached_repeats
 from runs.formats.inspect_log import LIMITS, Grade, Header
 from runs.formats.inspect_usage import SampleUsage
 from runs.formats.reader import Found, Reader, digest, section
@@ -149,7 +149,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
         )
         if not self.options.names_only:
             _check_totals(log, header, samples)
-        results = without_idle([self._result(result, sample, header) for result, sample in samples])
+        results = [self._result(result, sample, header) for result, sample in samples]
         helpers = {model for _, sample in samples for model in sample.usage.of_agent(header.graders)} - {header.model}
         advice = "If one of them grades, give it the role `grader`."
         self.note(
@@ -186,6 +186,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
 
     def _result(self, result: Result, sample: Sample, header: Header) -> Result:
         used, score = sample.usage.of_agent(header.graders), sample.scores.value
+        cost = min(sample.usage.cost(used) or 0, values.LARGEST_COST)
         graded = self.result(
             task=result.task,
             repetition=result.repetition,
@@ -193,11 +194,11 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             score=score,
             scoring=None if score is None else sample.scores.scorer,
             error=sample.error or (UNSCORED if score is None else None),
-            cost_usd=min(sample.usage.cost(used) or 0, values.LARGEST_COST),
+            cost_usd=cost,
             cached=sample.usage.cached_calls > 0,
             model=header.model,
             finished_at=result.finished_at or header.finished_at,
-            metrics=optional.metrics(**sample.usage.tokens(used), **result.metrics or {}),
+            metrics=optional.metrics(**sample.usage.tokens(used, is_priced=bool(cost)), **result.metrics or {}),
         )
         if sample.is_invalid:
             return uncounted(graded, INVALIDATED)

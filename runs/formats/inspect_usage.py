@@ -6,11 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from evalsvc.tables.token_names import counts_in
+from evalsvc.tables.usage import Counts, added, of_several_models
 from runs.formats import optional
 from runs.formats.reader import price, section
 
 _GRADING_ROLE = re.compile(r"grad|judg|scor|evaluat|verif", re.IGNORECASE)
-_COUNTS = ("total_tokens", "input_tokens", "output_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
+_COUNTS = (
+    *("total_tokens", "input_tokens", "output_tokens"),
+    *("input_tokens_cache_read", "input_tokens_cache_write", "reasoning_tokens"),
+)
 _COST = "total_cost"
 
 Usage = dict[str, float]  # by Inspect's own keys, where known
@@ -53,6 +58,8 @@ class SampleUsage:
                 self.cached_calls += is_cached
             elif not is_cached:
                 self._while_scoring[str(call.get("model"))].update(_usage(optional.mapping(call, "output", "usage")))
+        choices = optional.items(sample, "output", "choices")
+        self._has_an_answer = any(optional.at(choice, "message", "content") for choice in choices)
         is_empty = sample.get("model_usage") == {}
         if is_empty and not self.calls and not sample.get("error") and optional.at(sample, "output", "usage"):
             # The transcript was too long to keep, and an answer from the cache leaves turns and no usage.
@@ -87,18 +94,14 @@ class SampleUsage:
             return None
         return sum(usage.get(_COST, 0) for usage in agent.values())
 
-    def tokens(self, agent: dict[str, Usage]) -> dict[str, float | None]:
+    def tokens(self, agent: dict[str, Usage], *, is_priced: bool) -> dict[str, float]:
         if self.cached_calls or not self._is_counted:
             return {}
-        if not any(usage.get(key) for usage in agent.values() for key in _COUNTS):
-            return {"input_tokens": 0, "output_tokens": 0}
-        whole, plain, output, read, written = (optional.total(u.get(key) for u in agent.values()) for key in _COUNTS)
-        if not plain and not output:
-            return {}
-        # Inspect counts cached tokens apart from the input, except in older logs of some providers.
-        is_within = bool(read) and whole == (plain or 0) + (output or 0)
-        inputs = plain if is_within else optional.total((plain, read, written))
-        return {"input_tokens": inputs, "cached_tokens": read, "output_tokens": output}
+        used = [counts_in(usage) for usage in agent.values() if any(usage.get(key) for key in _COUNTS)]
+        counts = added(used) if used else Counts(input=0, output=0)
+        if len(used) > 1 and not is_priced:
+            counts = of_several_models(counts)
+        return counts.metrics(worked=self._has_an_answer)
 
 
 def _usage(given: dict[str, Any]) -> Usage:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from evalsvc.tables import dates
 from evalsvc.tables.values import BadValue, printable, tidy
 from runs.formats import details
 
@@ -46,8 +47,9 @@ def total(parts: Iterable[object]) -> float | None:
 
 
 def moment(value: object) -> datetime | None:
+    times = set(dates.readings(value).values())
     with suppress(BadValue):
-        return details.moment(value, "")
+        return details.moment(times.pop(), "") if len(times) == 1 else None
     return None
 
 
@@ -63,8 +65,4 @@ def url(value: object) -> str | None:
 
 
 def metrics(**given: object) -> dict[str, float]:
-    """More cached than input tokens show that the harness counts them apart."""
-    known = {name: value for name in given if (value := amount(given[name])) is not None}
-    if known.get("cached_tokens", 0) > known.get("input_tokens", details.LARGEST_METRIC):
-        known["input_tokens"] += known["cached_tokens"]
-    return known
+    return {name: value for name in given if (value := amount(given[name])) is not None}

@@ -10,9 +10,10 @@ from evalsvc.tables import values
 from evalsvc.tables.records import Record
 from evalsvc.tables.selection import shown
 from evalsvc.tables.text import unreadable
+from evalsvc.tables.usage import Counts
 from evalsvc.tables.values import BadValue
 from runs.formats import details, optional, totals
-from runs.formats.freshness import without_cached_repeats, without_idle
+from runs.formats.freshness import without_cached_repeats
 from runs.formats.reader import Found, Reader, digest, price
 from runs.formats.result import UNSCORED, Result, exception_class
 
@@ -92,13 +93,7 @@ class PromptfooReader(Reader[Row | Summary]):
         error = _error(row)
         score = None if error else self.grade(given, scorer)
         is_cached = optional.at(row, "response", "cached") is True
-        usage = {} if is_cached else optional.mapping(row, "response", "tokenUsage")  # without the graders'
-        is_itemised = usage.get("prompt") or usage.get("completion") or not usage.get("total")
-        tokens = [
-            usage.get("prompt"),
-            optional.at(usage, "completionDetails", "cacheReadInputTokens"),
-            usage.get("completion"),
-        ]
+        counts = _counts({} if is_cached else optional.mapping(row, "response", "tokenUsage"))  # without the graders'
         latency = optional.amount(row.get("latencyMs"))
         return self.result(
             task="unnamed",
@@ -111,7 +106,7 @@ class PromptfooReader(Reader[Row | Summary]):
             cached=is_cached,
             model=provider,
             metrics=optional.metrics(
-                **dict(zip(details.TOKENS, tokens, strict=True)) if is_itemised else {},
+                **counts.metrics(worked=bool(optional.at(row, "response", "output"))),
                 duration_s=None if latency is None or is_cached else latency / 1000,
             ),
         )
@@ -133,7 +128,7 @@ class PromptfooReader(Reader[Row | Summary]):
         answered = (
             (item.result, item.context.answer) for item in found if item.result and isinstance(item.context, Row)
         )
-        return without_idle(without_cached_repeats(answered))
+        return without_cached_repeats(answered)
 
     def _check_scorer(self, rows: list[tuple[Item, Row]]) -> None:
         known = list(dict.fromkeys(["success", "score", *(name for _, row in rows for name in row.names)]))
@@ -142,6 +137,14 @@ class PromptfooReader(Reader[Row | Summary]):
                 self.ambiguous_scorer(known, "namedScores")
             except BadValue as bad:
                 raise bad.refusal("invalid_result", rows[0][0].member, member=rows[0][0].member) from None
+
+
+def _counts(usage: dict[str, Any]) -> Counts:
+    """Beside a fresh answer, `cached` is what the provider read from its own cache."""
+    stated = usage | optional.mapping(usage, "completionDetails")
+    keys = ("prompt", "cacheReadInputTokens", "cacheCreationInputTokens", "completion", "reasoning", "total", "cached")
+    input, reads, writes, output, reasoning, total, cached = (optional.amount(stated.get(key)) for key in keys)
+    return Counts(input, reads or cached or reads, writes, None, output, reasoning, total)
 
 
 def _template(row: dict[str, Any]) -> str | None:

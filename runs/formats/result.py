@@ -19,7 +19,7 @@ NO_TOKENS = "NoTokensUsed"  # the agent never ran
 CACHED_REPEAT = "CachedRepeat"  # another attempt's answer, replayed
 
 # The agent used up an allowance or declined. That is its own doing, so the verifier's score stands.
-SCORED_ERRORS = frozenset(
+EXHAUSTIONS = frozenset(
     {
         "AgentTimeoutError",
         "ContextWindowExceededError",
@@ -30,6 +30,7 @@ SCORED_ERRORS = frozenset(
         "ContentPolicyViolationError",
     }
 )
+SCORED_ERRORS = EXHAUSTIONS | {"NonZeroAgentExitCodeError"}
 
 _EXCEPTION_CLASS = re.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,60}(?:Error|Exception))(?:$|[:(\s])", re.ASCII)
 # Words in one case, or in camel case: the random letters and digits of a key are neither.

@@ -8,14 +8,20 @@ from typing import Any
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables.selection import ANY, shown
 from evalsvc.tables.values import printable
+from runs.formats.freshness import without_idle
 from runs.formats.reader import Found, Reader
 from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
 from runs.formats.scorings import scoring_of
+from runs.formats.table_details import UNEXPLAINED
 
 Conditions = Mapping[str, str]
 
 _CAUSES = {
-    NO_TOKENS: ("no_tokens", "The agent used no tokens, so it never ran", "Check its key, model and installation."),
+    NO_TOKENS: (
+        "no_tokens",
+        "No tokens, time, steps or answer, so the agent never ran",
+        "Check its key, model and installation.",
+    ),
     CACHED_REPEAT: ("cached_repeats", "A cache replayed another attempt, which counts once", ""),
     NO_RESULT: ("results_absent", "Listed in the files, but without a result", ""),
 }
@@ -29,12 +35,16 @@ def settle(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[tuple[Resul
         settled = [(result, {}) for result in _fullest(reader, found)]
     elif reader.options.pooled:
         groups = _by_conditions(reader, found)
-        settled = [(result, conditions) for conditions, group in groups for result in reader.finish(group)]
+        settled = [(result, conditions) for conditions, group in groups for result in _finished(reader, group)]
     else:
-        settled = [(result, {}) for result in reader.finish(found)]
+        settled = [(result, {}) for result in _finished(reader, found)]
         _check_conditions(reader, found)
     _note_causes(reader, [result for result, _ in settled])
     return settled
+
+
+def _finished(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[Result]:
+    return without_idle(reader.finish(found))
 
 
 def several_conditions(column: str, values: Sequence[str], why: str) -> Refusal:
@@ -112,6 +122,10 @@ def _check_conditions(reader: Reader[Any], found: Sequence[Found[Any]]) -> None:
 def _note_causes(reader: Reader[Any], results: Sequence[Result]) -> None:
     for error, (code, what, advice) in _CAUSES.items():
         reader.note(code, what, (result.task for result in results if result.error == error), advice)
+    unpriceable = (
+        r.task for r in results if not r.cost_usd and "total_tokens" in (r.metrics or ()) and r.score is not None
+    )
+    reader.note("tokens_unexplained", UNEXPLAINED[0], unpriceable, UNEXPLAINED[1])
     reader.note(
         "grades_withheld",
         "Graded, but not counted because of an error",

@@ -17,10 +17,10 @@ from evalsvc.tables.signs import words
 from evalsvc.tables.table import Row
 from evalsvc.tables.values import printable
 from runs.formats import envelope, grading, table_details
-from runs.formats.freshness import is_scripted
+from runs.formats.freshness import with_tokens, without_idle
 from runs.formats.grading import Grade, GradeNotes
 from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result, checked_result
-from runs.formats.table_details import Details, used_tokens
+from runs.formats.table_details import Details
 
 NAME = "table"
 FIELDS = {
@@ -51,13 +51,6 @@ def schema(
     return Schema(FIELDS, needs, columns, where=where, metrics=metrics, keyed_by=("task",))
 
 
-def read_row(row: Row, limits: Limits) -> Result:
-    """One row by itself. `Table` also sees what only shows across rows."""
-    table = Table(Member("", iter(())), schema(None), limits)
-    table.add(row)
-    return table.results[0]
-
-
 class Table:
     """The results of one file or sheet."""
 
@@ -75,17 +68,19 @@ class Table:
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
         self._notes: list[Note] = []
-        self._odd: Counter[str] = Counter()
+        self._details = Details(member.name, schema)
 
     def add(self, row: Row) -> int:
         """Returns how many results the row gave. Raises `BadValue`."""
         fields = row.fields()
         if not self.results:
             self._notes += unread_cost(row.layout)
-        if self._schema.has_metrics or not fields.keys().isdisjoint(table_details.FIELDS.keys()):
-            details = Details(row, fields, self._schema)
-            fields |= {"metrics": details.metrics(), "finished_at": details.finished_at(), "url": details.url()}
-            self._odd.update(details.odd)
+        at, details = len(self.results), self._details
+        metrics = details.tokens(row, fields, at, str(fields.get("model")))
+        if metrics or self._schema.has_metrics or not fields.keys().isdisjoint(table_details.FIELDS.keys()):
+            metrics |= details.metrics(row, fields)
+            time, url = details.finished_at(row, fields, at), details.url(row, fields)
+            fields |= {"metrics": metrics, "finished_at": time, "url": url}
         grades = grading.grades(row, fields)
         if len(grades) > 1:
             fields = self._of_each_attempt(row, fields)
@@ -118,13 +113,11 @@ class Table:
         """Settles `results`, and returns the notes. Refuses rows that are not fresh attempts at one thing."""
         notes = [*self._notes, *self._conditions.check(), *self._grade_notes]
         self.conditions = self._conditions.constants() | ({SHEET: self._sheet} if self._sheet else {})
-        notes += [*self._without_repeats(), *self._without_idle_agents(), *self._lookalikes()]
-        if self._odd:
-            columns = listing(f"`{printable(header, 60)}` ({count})" for header, count in self._odd.items())
-            notes.append(
-                ("cells_not_read", f"Cells that hold no number, date or web address were left out: {columns}.")
-            )
-        return notes
+        for at, counts in self._details.revised_tokens():
+            self.results[at] = with_tokens(self.results[at], counts.metrics())
+        for at, time in self._details.late_times():
+            self.results[at] = replace(self.results[at], finished_at=time)
+        return [*notes, *self._without_repeats(), *self._without_idle(), *self._lookalikes(), *self._details.notes()]
 
     def complete(self, stated: Mapping[str, Any]) -> list[Note]:
         """After `finish`, adds what the JSON document around the rows says of them."""
@@ -151,20 +144,10 @@ class Table:
         if retried := len(left_out) - len(cached):
             yield "retries_dropped", f"Rows that `where` ruled out as another try at the same trial: {retried}."
 
-    def _without_idle_agents(self) -> Iterator[Note]:
-        """Where tasks were solved and no row has any tokens, the agent is scripted or the columns were not filled."""
-        idle = [
-            at
-            for at, result in enumerate(self.results)
-            if result.score is not None and not result.cost_usd
-            if not (is_scripted(result.agent) or is_scripted(result.model))
-            if used_tokens(result.metrics) is False
-        ]
-        counts_tokens = any(used_tokens(result.metrics) for result in self.results)
-        if idle and (counts_tokens or not any(result.score for result in self.results)):
-            for at in idle:
-                self.results[at] = _uncounted(self.results[at], NO_TOKENS)
-            yield "no_tokens", f"Rows that used no tokens did not run, and are errors: {len(idle)}."
+    def _without_idle(self) -> Iterator[Note]:
+        self.results = without_idle(self.results)
+        if idle := sum(result.error == NO_TOKENS for result in self.results):
+            yield "no_tokens", f"Rows with no tokens, time, steps or answer did not run, and are errors: {idle}."
 
     def _lookalikes(self) -> Iterator[Note]:
         """Two fresh attempts hardly ever use the very same number of tokens."""

@@ -9,8 +9,9 @@ from typing import Any
 from evalsvc.tables import values
 from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
+from evalsvc.tables.token_names import counts_in
+from evalsvc.tables.usage import added
 from runs.formats import optional, totals
-from runs.formats.freshness import without_idle
 from runs.formats.reader import Found, Reader, folder_of, price, section
 from runs.formats.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
 
@@ -119,8 +120,7 @@ class Tau2Reader(Reader[Run | None]):
             cost_usd=price(simulation.get("agent_cost"), "agent_cost"),
             finished_at=self.moment(simulation.get("end_time")),
             metrics=optional.metrics(
-                input_tokens=optional.total(optional.at(turn, "usage", "prompt_tokens") for turn in turns),
-                output_tokens=optional.total(optional.at(turn, "usage", "completion_tokens") for turn in turns),
+                **added(counts_in(optional.mapping(turn, "usage")) for turn in turns).metrics(),
                 duration_s=simulation.get("duration"),
                 steps=len(turns) or None,
             ),
@@ -147,7 +147,7 @@ class Tau2Reader(Reader[Run | None]):
         return joined
 
     def finish(self, found: Sequence[Found[Run | None]]) -> list[Result]:
-        results = without_idle(super().finish(found))
+        results = super().finish(found)
         doubtful = (r.task for r in results if r.score is not None and r.error and r.error not in _AGENTS_OWN)
         what = "Counted as in tau2, though the simulated user or the harness may be what failed"
         self.note("ambiguous_failures", what, doubtful)

@@ -6,8 +6,9 @@ from typing import Any
 
 from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
+from evalsvc.tables.token_names import counts_in
 from runs.formats import optional, totals
-from runs.formats.freshness import without_idle
+from runs.formats.freshness import LONGEST_START
 from runs.formats.reader import Found, Reader, folder_of
 from runs.formats.result import UNSCORED, Result
 
@@ -19,6 +20,7 @@ _AGENTS_OWN = {
     "output_length_exceeded": "OutputLengthExceededError",
     "fatal_llm_parse_error": "fatal_llm_parse_error",
 }
+_CRASH = "unknown_agent_error"
 
 Item = Found[dict[str, Any]]
 
@@ -65,7 +67,9 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
 
     def _trial(self, trial: dict[str, Any], grade: float | None) -> Result:
         failure = self.text(trial.get("failure_mode"), "failure_mode")
-        stands = failure in _NO_FAILURE or failure in _AGENTS_OWN
+        seconds = optional.seconds(trial.get("agent_started_at"), trial.get("agent_ended_at"))
+        crashed_at_work = failure == _CRASH and seconds is not None and (grade or seconds >= LONGEST_START)
+        stands = failure in _NO_FAILURE or failure in _AGENTS_OWN or crashed_at_work
         error = None if failure in _NO_FAILURE else _AGENTS_OWN.get(failure or "", failure)
         return self.result(
             task=self.task(trial.get("task_id"), "task_id"),
@@ -78,9 +82,8 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
             finished_at=self.moment(trial.get("trial_ended_at")),
             url=optional.url(trial.get("recording_path")),
             metrics=optional.metrics(
-                input_tokens=trial.get("total_input_tokens"),
-                output_tokens=trial.get("total_output_tokens"),
-                duration_s=optional.seconds(trial.get("agent_started_at"), trial.get("agent_ended_at")),
+                **counts_in(trial).metrics(),
+                duration_s=seconds,
             ),
         )
 
@@ -111,9 +114,6 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
         absent = self.absentees((task, None) for task in run.context["tasks"] if task not in present)
         items = trials + [Found(run.member, result, {}) for result in absent]
         return [item.changed(**run.context["names"]).under(run.context["names"]) for item in items]
-
-    def finish(self, found: Sequence[Item]) -> list[Result]:
-        return without_idle(super().finish(found))
 
 
 def _check_summary(member: str, summary: dict[str, Any], grades: list[float]) -> None:

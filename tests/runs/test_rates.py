@@ -97,3 +97,35 @@ def test_a_budget_works_on_published_trials_that_have_only_tokens(api):
     plan = api.post("plans/", name="all", tasks="all", snapshot=snapshot["id"], configuration="wren::n/a")
     assert (snapshot["trials_priced_by_rate"], plan["estimated_cost_usd"]) == (8, pytest.approx(4 * 4.5))
     assert api.get(f"plans/{plan['id']}/capacity/", monthly_budget_usd=90)["estimated_comparisons_per_month"] == 4
+
+
+@pytest.mark.parametrize(
+    ("rates", "model", "price"),
+    [
+        *[({"lark-4.1": 2}, f"{provider}lark-4.1", 2) for provider in ("a/b/", "maker:chat:", "cloud/us.maker.")],
+        ({"lark": 2, "maker/lark": 4}, "router/maker/lark", 4),
+        ({"maker/lark": 4}, "lark", 4),
+        ({"maker/lark": 4, "cloud/lark": 6}, "lark", None),
+        ({"maker/lark": 4}, "cloud/lark", None),
+        ({"1": 2}, "lark-4.1", None),
+    ],
+)
+def test_a_model_is_found_behind_its_providers(api, plan, rates, model, price):
+    for name, each in rates.items():
+        api.post("rates/", model=name, input=each, output=0)
+    results = attempts("a", model=model, metrics={"input_tokens": 1e6, "output_tokens": 1})
+    assert submit(api, plan, results)["cost_usd"] == price
+
+
+def test_writes_to_a_cache_are_unpriced_until_they_have_a_price(api, plan):
+    usage = {"input_tokens": 4e6, "cached_tokens": 1e6, "cache_write_tokens": 2e6, "output_tokens": 1e6}
+    run = submit(api, plan, results := attempts("a", id="x", metrics=usage))
+    assert run["cost_usd"] is None
+    assert api.patch(f"rates/{api.list('rates/')[0]['id']}/", cache_write=3.75)["cache_write"] == 3.75
+    assert api.post(f"runs/{run['id']}/results/", 200, results=results)["cost_usd"] == pytest.approx(3 + 0.3 + 7.5 + 15)
+
+
+def test_metrics_that_are_sent_as_json_are_held_to_their_total(api, plan):
+    usage = {"input_tokens": 1e6, "output_tokens": 2e6, "reasoning_tokens": 1e6}
+    costs = [submit(api, plan, attempts("a", metrics=usage | {"total_tokens": n}))["cost_usd"] for n in (3e6, 4e6, 5e6)]
+    assert costs == [3 + 30, 3 + 45, None]

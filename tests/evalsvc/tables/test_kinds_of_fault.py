@@ -125,7 +125,7 @@ def test_times_links_tokens_and_named_metrics():
 def test_input_tokens_come_to_include_the_cached_ones():
     usage = {"input_tokens": 50, "cache_read_input_tokens": 30, "cache_creation_input_tokens": 5, "output_tokens": 9}
     [result] = results([{"task": "a", "score": 1, "usage": usage}])
-    assert result.metrics == {"input_tokens": 85, "cached_tokens": 30, "output_tokens": 9}
+    assert result.metrics == {"input_tokens": 85, "cached_tokens": 30, "cache_write_tokens": 5, "output_tokens": 9}
 
 
 # One odd cell.
@@ -147,7 +147,7 @@ def test_no_tests_of_none_are_a_missing_result():
 
 
 def test_an_odd_detail_is_left_out_unless_its_column_was_named():
-    content = table("task,score,url,finished_at,steps", "a,1,logs/a.txt,01/02/2026,many")
+    content = table("task,score,url,finished_at,steps", "a,1,logs/a.txt,soon,many")
     found = upload(content)
     assert (found.results[0].url, found.results[0].metrics, note_codes(found)) == (None, None, ["cells_not_read"])
     assert refusal(content, columns={"finished_at": "finished_at"}).facts["field"] == "finished_at"

@@ -157,10 +157,10 @@ def test_reward_keys_that_differ_between_trials_are_not_passed_over():
     assert note_codes(upload(harbor_trial(rewards=PASS), harbor_trial(2, rewards={"f2p": 0.5}))) == ["several_scorings"]
 
 
-@pytest.mark.parametrize(("agent", "score"), [("coder", None), ("oracle", 1), ("nop", 1)])
+@pytest.mark.parametrize(("agent", "score"), [("coder", None), ("oracle", 0), ("nop", 0)])
 def test_only_a_scripted_agent_runs_without_tokens(agent, score):
     idle = {"n_input_tokens": 0, "n_output_tokens": 0}
-    assert results(harbor_trial(rewards=PASS, agent_result=idle, agent_info={"name": agent}))[0].score == score
+    assert results(harbor_trial(rewards={"reward": 0}, agent_result=idle, agent_info={"name": agent}))[0].score == score
 
 
 def test_details_are_read_and_an_odd_one_refuses_nothing():

@@ -20,7 +20,8 @@ def test_each_attempt_is_a_result_and_not_the_best_of_its_task():
         ("agent_timeout", True, (1, "AgentTimeoutError", None)),
         ("context_length_exceeded", False, (0, "ContextLengthExceededError", None)),
         ("agent_installation_failed", False, (None, "agent_installation_failed", 0)),
-        ("unknown_agent_error", True, (None, "unknown_agent_error", 1)),
+        ("unknown_agent_error", False, (0, "unknown_agent_error", None)),
+        ("agent_installation_failed", True, (None, "agent_installation_failed", 1)),
         ("test_timeout", None, (None, "test_timeout", None)),
         ("parse_error", None, (None, "parse_error", None)),
     ],
@@ -53,19 +54,6 @@ def test_two_agents_runs_are_no_repetitions():
     both = zip_of(terminal_run([terminal_trial()]) | terminal_run([terminal_trial(2, resolved=False)], "next", "rival"))
     assert refusal(both).facts == {"column": "agent", "values": ["coder", "rival"]}
     assert [result.score for result in results(both, where={"agent": "rival"})] == [0]
-
-
-@pytest.mark.parametrize(
-    ("first", "errors"),
-    [
-        ({"tokens": 900}, [None, "NoTokensUsed"]),
-        ({"tokens": 0, "resolved": False}, ["NoTokensUsed"] * 2),
-        ({"tokens": 0}, [None, None]),  # an installed agent, which keeps no count
-    ],
-)
-def test_no_tokens(first, errors):
-    run = terminal_results([terminal_trial(**first), terminal_trial(2, resolved=False, tokens=0)])
-    assert [result.error for result in results(run)] == errors
 
 
 def test_a_table_with_a_score_of_its_own_is_not_claimed():

@@ -1,0 +1,87 @@
+"""The same attempts, as each format that has tokens would write them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from tests.runs.formats import harness_files as files
+from tests.runs.formats import more_harness_files as more
+
+START = datetime(2026, 3, 1, 10, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    task: str
+    score: int
+    tokens: tuple[int, int] | None = (900, 40)  # in and out
+    seconds: float = 120
+
+    def counts(self, input, output):
+        return {} if self.tokens is None else dict(zip((input, output), self.tokens, strict=True))
+
+    def span(self, start, end):
+        return {start: START.isoformat(), end: (START + timedelta(seconds=self.seconds)).isoformat()}
+
+
+def table(attempts):
+    rows = (f"{a.task},{a.score},{a.seconds},{','.join(map(str, a.tokens or ('', '')))}\n" for a in attempts)
+    return "task,score,duration_s,input_tokens,output_tokens\n" + "".join(rows)
+
+
+def nested_rows(attempts):
+    return [
+        {"task": a.task, "score": a.score, "latency_ms": 1000 * a.seconds}
+        | {"usage": a.counts("promptTokenCount", "candidatesTokenCount")}
+        for a in attempts
+    ]
+
+
+def harbor(attempts):
+    return [
+        files.harbor_trial(
+            at,
+            rewards={"reward": a.score},
+            task_name=a.task,
+            agent_result=a.counts("n_input_tokens", "n_output_tokens"),
+            agent_execution=a.span("started_at", "finished_at"),
+        )
+        for at, a in enumerate(attempts)
+    ]
+
+
+def inspect(attempts):
+    samples = [files.inspect_sample(a.task, value=a.score, total_time=a.seconds) for a in attempts]
+    for sample, a in zip(samples, attempts, strict=True):
+        sample["model_usage"] = a.tokens and {"maker/large": a.counts("input_tokens", "output_tokens")}
+    return files.inspect_log(samples)
+
+
+def terminal_bench(attempts):
+    trials = [
+        more.terminal_trial(at, a.task, bool(a.score), tokens=None)
+        | a.counts("total_input_tokens", "total_output_tokens")
+        | a.span("agent_started_at", "agent_ended_at")
+        for at, a in enumerate(attempts)
+    ]
+    return more.terminal_results(trials)
+
+
+def tau2(attempts):
+    simulations = []
+    for at, a in enumerate(attempts):
+        turns = [{"role": "assistant", "usage": a.counts("prompt_tokens", "completion_tokens")}]
+        own = {"duration": a.seconds, "agent_cost": None, "messages": turns if a.seconds else []}
+        simulations.append(more.tau2_simulation(at, a.task, a.score) | own)
+    return more.tau2_run(simulations)
+
+
+def promptfoo(attempts):
+    rows = [
+        more.promptfoo_row(at, a.task, bool(a.score), description=a.task, cost=0, latencyMs=1000 * a.seconds)
+        | {"response": {"output": "", "tokenUsage": a.counts("prompt", "completion")}}
+        for at, a in enumerate(attempts)
+    ]
+    return more.promptfoo_output(rows)
+
+
+WITH_TOKENS = [table, nested_rows, harbor, inspect, terminal_bench, tau2, promptfoo]
