@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evalsvc.contract.task_names import without_prefix
+from evalsvc.contract.task_names import name_among
 from evalsvc.refusal import Refusal, listing, near_spellings
 from planner.method.common import TOLERANCE, Notice
 from planner.rates import counts_tokens
@@ -124,11 +124,15 @@ class Ledger:
 
     def _in_plan(self, results: Sequence[Result], ignore_others: bool, notes: list[Notice]) -> list[Result]:
         kept, others = [], Counter[str]()
+        renamed: dict[str, str] = {}
         for result in results:
-            if result.task in self.repetitions:
+            name = name_among(result.task, self.repetitions, result.aliases)
+            if name == result.task and name in self.repetitions and not result.aliases:
                 kept.append(result)
-            elif (bare := without_prefix(result.task)) in self.repetitions:
-                kept.append(replace(result, task=bare))
+            elif name in self.repetitions:
+                if name != result.task and renamed.setdefault(name, result.task) != result.task:
+                    raise _namesakes(name, renamed[name], result.task)
+                kept.append(replace(result, task=name, aliases=None))
             elif result.error != NO_RESULT:  # a harness may list its whole data set, of which only the plan was run
                 others[result.task] += 1
         if others and not (ignore_others and kept):
@@ -258,6 +262,14 @@ class Ledger:
                 "run. To send a result again, give it its `id` or `repetition`."
             )
             raise Refusal.impossible("too_many_results", detail, tasks=surplus)
+
+
+def _namesakes(name: str, *tasks: str) -> Refusal:
+    detail = (
+        f"{' and '.join(tasks)} would both count as the plan's task {name}, and they are no repetitions. "
+        "Send only one of them, or make a plan that has their whole names (--tasks-from)."
+    )
+    return Refusal.impossible("task_not_in_plan", detail, tasks=sorted(tasks), near_spellings={})
 
 
 def counted_by_task(results: Iterable[Result]) -> dict[str, list[Result]]:

@@ -100,7 +100,9 @@ def _arranged(api: Api, results: list[Json], plan: Json, ignore_other_tasks: boo
     inside: list[Json] = []
     outside: list[Json] = []
     for result in results:
-        (inside if name_among(str(result.get("task")), tasks) in tasks else outside).append(result)
+        (inside if name_among(str(result.get("task")), tasks, result.get("aliases")) in tasks else outside).append(
+            result
+        )
     if not (ignore_other_tasks and inside):
         return outside + inside  # refused at once, before a part is stored
     if outside:

@@ -25,6 +25,7 @@ class Field:
 
 
 _AGENTS_COST = ("agent_cost", "agent_cost_usd", "agent_usd", "cost_agent", "agent.cost", "agent.cost_usd")
+_OPENHANDS_COST = "metrics.accumulated_cost"
 COMMON_FIELDS = {
     "task": Field("text", ("task_name", "task_id", "instance_id")),
     "trial": Field("optional_text", ("trial_name", "trial_id", "id")),
@@ -33,7 +34,7 @@ COMMON_FIELDS = {
     "score": Field("score", ("f2p", "f2p_score")),
     "reward": Field("score"),
     "resolved": Field("score"),
-    "cost_usd": Field("cost", ("cost", "usd", *_AGENTS_COST)),
+    "cost_usd": Field("cost", ("cost", "usd", _OPENHANDS_COST, *_AGENTS_COST)),
     "successes": Field("count", ("n_successes", "num_successes", "n_success", "success_count", "n_passes", "passes")),
     "trials": Field("count", ("n_trials", "num_trials", "attempts", "n_attempts", "runs", "n_runs")),
 }
@@ -42,12 +43,15 @@ SCORE_FIELDS = ("passed", "score", "reward", VERDICT, "resolved")
 TALLY = frozenset({"successes", "trials"})  # one row that stands for several attempts
 ROWS = "rows"  # in `columns`: the path to the rows inside a JSON document
 AGENTS = "agents"  # in `columns`: a pattern for the headers of a table that has a column for each agent
+PREFIX = "prefix"  # in `columns`: the headers whose values go before each task's name
+FILE, FOLDER = "file", "folder"  # stand for a row's place, where no column has that header
 DATES = "dates"  # in `columns`: whether 03/02/2026 has the day or the month first
 SHEET = "sheet"  # in `where`: the sheet of a workbook
 METRIC = "metrics."  # starts the field of a column that `metrics` names
 
 LIKE_A_KEY = re.compile(r"\b(?:sk|pk|ghp|hf|xox\w)[-_]|[A-Za-z0-9]{32}")
 _LIKE_A_HEADER = re.compile(r'[^"{}:=\\]{0,40}')
+_SUFFIXES = re.compile(r"(\.(csv|tsv|txt|jsonl?|ndjson|eval|xml|xlsx|parquet|gz|tgz|tar|zip))+$", re.IGNORECASE)
 _DECORATION = re.compile(r"[\s_\-()\[\]$:*\ufeff\u200b\udca0]")
 
 
@@ -57,6 +61,11 @@ def _key(header: str) -> str:
 
 def same_header(one: str, other: str) -> bool:
     return _key(one) == _key(other)
+
+
+def places_of(member: str) -> dict[str, str]:
+    *_, folder, file = "", *member.split("/")
+    return {FILE: _SUFFIXES.sub("", file), FOLDER: _SUFFIXES.sub("", folder)}
 
 
 @dataclass(frozen=True)
@@ -143,6 +152,7 @@ class Schema:
         columns = dict(columns or {})
         self.rows_path = _pop_text(columns, ROWS)
         self.agents = _pop_text(columns, AGENTS) if "model" in keyed_by else None
+        self.prefix = [name for part in (_pop_text(columns, PREFIX) or "").split(",") if (name := part.strip())]
         self.dates = _pop_text(columns, DATES)
         if self.dates not in (None, *ORDERS):
             raise Refusal.malformed("invalid_columns", f"`{DATES}` is {' or '.join(ORDERS)}.", field=DATES)
@@ -177,7 +187,7 @@ class Schema:
     @property
     def named_headers(self) -> list[str]:
         """Every header that the sender named. In JSON, each may be a dotted path."""
-        return [*self.chosen.values(), *self._metrics.values(), *self.where]
+        return [*self.chosen.values(), *self._metrics.values(), *self.where, *self.prefix]
 
     def knows(self, header: str) -> bool:
         return _key(header) in self._meanings or _key(header) in self._spellings

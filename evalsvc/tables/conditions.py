@@ -5,12 +5,13 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from shlex import quote
+from itertools import pairwise
 
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables import cells
 from evalsvc.tables.columns import Layout
-from evalsvc.tables.selection import ANY, label, shown
+from evalsvc.tables.namesakes import apart_by
+from evalsvc.tables.selection import ANY, flag, label, shown
 from evalsvc.tables.signs import Sign, sign_of, words
 from evalsvc.tables.values import printable
 
@@ -21,6 +22,7 @@ FEWEST_TASKS = 3  # with fewer, any column may line up with the tasks by chance
 CROSSED_SHARE = 0.8
 
 _WHOLE_RUN = re.compile(r"(agent|configuration)(_name|_id)?")  # seldom an attribute of a task
+_WHO_RAN = re.compile(r"(agent|model|llm)(_name|_id)?$")
 _NUMBERS = re.compile(r"[\d\W_]+")
 
 
@@ -30,8 +32,13 @@ class _Column:
     codes: dict[str, int] = field(default_factory=lambda: {"": 0})
     rows: bytearray = field(default_factory=bytearray)
     is_ruled_out: bool = False
+    hashes: set[int] | None = field(default_factory=set)  # of its values, for as long as every one is new
 
     def add(self, at: int, value: str) -> None:
+        if self.hashes is not None and value and hash(value) not in self.hashes:
+            self.hashes.add(hash(value))
+        else:
+            self.hashes = None
         if (code := self.codes.get(value)) is None:
             self.is_ruled_out = not self.is_named and len(self.codes) > MOST_UNNAMED_VALUES
             code = self.codes.setdefault(value, len(self.codes)) if len(self.codes) < LAST_CODE else LAST_CODE
@@ -94,6 +101,8 @@ class Conditions:
             for group, code in zip(self._group_of_row, column.rows, strict=False):
                 by_group[group][code] += 1
             is_crossed = _is_crossed(list(by_group.values()), len(values))
+            if column.hashes and len(by_group) > 1 and not _WHO_RAN.search(words(header)):
+                continue  # A value that is new in every row names the attempt.
             if column.is_named:
                 shares_a_task = any(len(codes.keys() - {0}) > 1 for codes in by_group.values())
                 if shares_a_task or is_crossed:
@@ -101,21 +110,25 @@ class Conditions:
                 if _WHOLE_RUN.fullmatch(words(header)) and len(values - {0}) > 1:
                     detail = f"The tasks differ in `{printable(header, 60)}` ({listing(shown(labels))})"
                     notes.append(("several_conditions", f"{detail}, and one run pools them."))
-            elif is_crossed and (sign_of(header) is None or _are_words(labels)):
-                if len(by_group) >= FEWEST_TASKS and sign_of(header) is None and _are_words(labels):
-                    raise self._refusal(header, labels)
+                continue
+            is_lined_up = is_crossed or _is_in_blocks(column, list(by_group.values()), len(values))
+            if is_lined_up and len(by_group) >= FEWEST_TASKS and sign_of(header) is None and _are_words(labels):
+                raise self._refusal(header, labels, f" They may also be different tasks. {apart_by(header)}")
+            if is_crossed and (sign_of(header) is None or _are_words(labels)):
                 detail = f"Each task has rows with the values {listing(shown(labels))} of `{printable(header, 60)}`."
-                way_out = f"If they are different conditions, choose one with `where` ({_flag(header, 'VALUE')})."
+                way_out = (
+                    f"If they are different conditions, choose one with `where` ({flag('where', header, 'VALUE')})."
+                )
                 notes.append(("possible_conditions", f"{detail} They count as repetitions. {way_out}"))
         return notes
 
-    def _refusal(self, header: str, labels: list[str]) -> Refusal:
+    def _refusal(self, header: str, labels: list[str], way_out: str = "") -> Refusal:
         values = shown(labels)
         example = next((value for value in values if value in labels), "VALUE")
         detail = (
             f"The column `{printable(header, 60)}` has the values {listing(values)}, and rows of different agents or"
-            f" conditions are not repetitions. Choose one with `where` ({_flag(header, example)}).{self._other_way_out}"
-            f" If they do repeat one and the same thing, say so with {_flag(header, ANY)}."
+            f" conditions are not repetitions. Choose one with `where` ({flag('where', header, example)}).{self._other_way_out}"
+            f"{way_out} If they do repeat one and the same thing, say so with {flag('where', header, ANY)}."
         )
         if header in self.beside_the_rows:
             detail = (
@@ -125,8 +138,11 @@ class Conditions:
         return Refusal.impossible("several_conditions", detail, column=printable(header, 60), values=values)
 
 
-def _flag(header: str, value: str) -> str:
-    return f"--where {quote(f'{printable(header, 60)}={value}')}"
+def _is_in_blocks(column: _Column, groups: list[Counter[int]], values: int) -> bool:
+    """Whether the rows come one value after another, and no task has a value twice, as in tables that were joined."""
+    changes = sum(before != after for before, after in pairwise(column.rows))
+    shared = [codes for codes in groups if codes.total() > 1]
+    return changes == values - 1 and len(shared) > 1 and all(len(codes) == codes.total() for codes in shared)
 
 
 def _is_crossed(groups: list[Counter[int]], values: int) -> bool:

@@ -1,5 +1,6 @@
 """Finds the rows that only retry, regrade or replay another row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from evalsvc.tables.signs import Sign
 from evalsvc.tables.values import printable
 
 RETRIED, CACHED = "retried", "cached"
+REPLACED = "replaced"  # an earlier try, as against a later one or an earlier grading
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,7 @@ class Retries:
         return {each.position for tries in groups for each in tries if each.is_hit}
 
     def left_out(self) -> dict[int, str]:
-        """The positions of the rows that must not count, each with `RETRIED` or `CACHED`."""
+        """The positions of the rows that must not count, each with its reason."""
         positions: dict[int, str] = {}
         for (header, sign), groups in self._tries.items():
             choice = next((value for name, value in self._where.items() if same_header(name, header)), None)
@@ -69,7 +71,8 @@ class Retries:
             if choice in (FIRST, LAST):
                 for tries in repeated:
                     kept = (min if choice == FIRST else max)(tries, key=lambda each: each.order).value
-                    positions |= {each.position: RETRIED for each in tries if each.value != kept}
+                    reason = REPLACED if choice == LAST and not re.search("grad|scor", header.lower()) else RETRIED
+                    positions |= {each.position: reason for each in tries if each.value != kept}
             elif repeated and (sign is not Sign.ATTEMPT or _are_retries(groups)):
                 raise _refusal(header, repeated)
         return positions

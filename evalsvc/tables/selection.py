@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from shlex import quote
 
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables import cells
-from evalsvc.tables.columns import LIKE_A_KEY, Layout, list_headers
+from evalsvc.tables.columns import FILE, LIKE_A_KEY, Layout, list_headers
 from evalsvc.tables.signs import Sign, sign_of
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.values import printable, tidy
 
 FIRST, LAST = "first", "last"  # for a column that numbers the tries at one trial
 ANY = "*"  # every value of the column, as repetitions
+TRIES = "tries"  # in `where`: which try counts, where no column numbers them
 MOST_VALUES = 50
 
 _LIKE_A_LABEL = re.compile(r"[\w .,:/+@%()-]{1,80}")
@@ -33,6 +35,16 @@ def shown(values: Iterable[str]) -> list[str]:
     return sorted(set(safe))[:MOST_VALUES]
 
 
+def flag(option: str, name: str, value: str) -> str:
+    """As it is typed on the command line."""
+    return f"--{option} {quote(f'{printable(name, 60)}={printable(value, 200)}')}"
+
+
+def is_about_attempts(column: str, value: str) -> bool:
+    """Whether a pair of `where` says what counts as an attempt, and so needs no column."""
+    return (column == TRIES and value in (FIRST, LAST, ANY)) or (column, value) == (FILE, ANY)
+
+
 def picks_a_try(column: str, value: str) -> bool:
     return value in (FIRST, LAST) and sign_of(column) in (Sign.ATTEMPT, Sign.RETRY, Sign.SOURCE)
 
@@ -41,7 +53,7 @@ class Selection:
     """Keeps the rows that match every pair, and remembers what it saw in case none does."""
 
     def __init__(self, where: Mapping[str, str]) -> None:
-        self._where = {column: label(value) for column, value in where.items()}
+        self._where = {column: label(value) for column, value in where.items() if not is_about_attempts(column, value)}
         self._seen: dict[str, set[str]] = {}
         self._layout: Layout | None = None
         self._positions: list[int | None] = []

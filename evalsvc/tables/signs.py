@@ -32,7 +32,7 @@ class Sign(Enum):
 _CONDITIONS = (
     "agent|model|llm|config(uration)?|condition|arm|variant|filter|harness|scaffold|treatment|ablation|"
     "experiment|setting|setup|strategy|policy|method|mode|system|effort|reasoning_effort|temperature|top_p|"
-    "(num_|n_)?(few_?)?shots?|prompt_(version|variant|name|id|style|template)|version|branch|commit|checkpoint|"
+    "(num_|n_)?(few_?)?shots?|prompt_(version|variant|name|id|style|template)|(task_|app_|code_|cli_)?version|branch|commit|checkpoint|"
     "scorer|grader|judge|metric|dataset|benchmark|suite|split|subset|(agent|llm|base|judge|grader|user)_model|"
     "model_name_or_path"
 )

@@ -7,13 +7,13 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables import nested
+from evalsvc.tables import cells, nested
 from evalsvc.tables.archives import Member
 from evalsvc.tables.cells import Notation
-from evalsvc.tables.columns import SHEET, Layout, Schema, same_header
+from evalsvc.tables.columns import PREFIX, SHEET, Layout, Schema, places_of, same_header
 from evalsvc.tables.delimited import Delimited
 from evalsvc.tables.records import ROW_LISTS, Omitted, Record, records, records_at
-from evalsvc.tables.selection import ANY, Selection, shown
+from evalsvc.tables.selection import ANY, Selection, is_about_attempts, label, shown
 from evalsvc.tables.stated import RowTotals
 from evalsvc.tables.text import Text, open_text, place, unreadable
 from evalsvc.tables.values import BadValue, printable
@@ -60,7 +60,9 @@ class Content(Generic[F]):
         self._nearest = schema.layout([])
         self._row: int | None = None
         self._place = member.name
+        self._places = places_of(member.name)
         where = {name: value for name, value in schema.where.items() if not self._names_the_sheet(name)}
+        where = {name: value for name, value in where.items() if not is_about_attempts(name, value)}
         self._selection = Selection(where) if where else None
         self._other_paths: list[str] = []
         self.is_json = False
@@ -97,14 +99,14 @@ class Content(Generic[F]):
         wide = Wide(table.layout, table.sample, self._schema)
         if wide.scores:
             self.is_wide, self.columns_left_out = True, wide.left_out
-            yield from self._watched(Row(number, *cell) for number, cells in table.rows() for cell in wide.rows(cells))
+            yield from self._watched(Row(number, *cell) for number, row in table.rows() for cell in wide.rows(row))
         elif not self._schema.fits(table.layout):
             self.misfit = self._schema.misfit(text.name, table.layout, _FOR_BINARY if text.is_binary else _FOR_TEXT)
             return
         elif unmet := self._schema.unmet_choice(text.name, table.layout.fields, table.layout.headers):
             raise unmet
         else:
-            yield from self._watched(Row(number, table.layout, cells) for number, cells in table.rows())
+            yield from self._watched(Row(number, table.layout, row) for number, row in table.rows())
         self.summary_rows = table.summary_rows
         if self._row is None:
             raise unreadable("empty_file", text.name, "the table has a header and no rows. Send the whole file")
@@ -190,7 +192,7 @@ class Content(Generic[F]):
             self._row = row.number
             if self._selection and not self._selection.keeps(row.layout, row.cells):
                 continue
-            yield row
+            yield self._prefixed(row) if self._schema.prefix else row
             for column in row.layout.percentages:
                 cell = row.cells[column.index]
                 value = Notation().score(cell, column.header)
@@ -205,6 +207,19 @@ class Content(Generic[F]):
             if lacking := self._selection.lacking_column(self._member.name):
                 raise lacking
             self.misfit = self._selection.nothing_kept(self._member.name)
+
+    def _prefixed(self, row: Row) -> Row:
+        parts = []
+        for name in self._schema.prefix:
+            at = next((at for at, header in enumerate(row.layout.headers) if same_header(header, name)), None)
+            parts.append(self._places.get(name) if at is None else label(row.cells[at]))
+            if not parts[-1]:
+                raise BadValue(name, f"is missing, though `columns` gives it for `{PREFIX}`")
+        named = list(row.cells)
+        for at in (column.index for column in row.layout.columns if column.field == "task"):
+            if isinstance(task := cells.text(named[at], "task"), str):
+                named[at] = "/".join([*filter(None, parts), task])
+        return Row(row.number, row.layout, named)
 
     def _top_of_table(self, group: Iterator[Record]) -> list[Record]:
         top = []

@@ -21,7 +21,7 @@ from runs.formats.upload import Intake, Upload
 
 SUFFIXES = frozenset({"csv", "tsv", "txt", "json", "jsonl", "ndjson", "eval", "xml", "xlsx", "gz", "tgz", "tar", "zip"})
 NAMING = ("model", "agent", "effort")
-NOT_AGENTS = ("filter", "task", "suite")  # another scoring or another benchmark
+NOT_AGENTS = ("filter", "task", "suite", "dataset", "domain")  # another scoring or another benchmark
 
 
 def by_submission(names: Sequence[str]) -> dict[str, str]:

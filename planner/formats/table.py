@@ -9,7 +9,8 @@ from evalsvc.tables import values
 from evalsvc.tables.cells import UNSCORED
 from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Schema, fraction_of
 from evalsvc.tables.conditions import Conditions
-from evalsvc.tables.retries import Retries
+from evalsvc.tables.namesakes import Namesakes, Role
+from evalsvc.tables.retries import REPLACED, RETRIED, Retries
 from evalsvc.tables.table import Row
 from evalsvc.tables.values import BadValue
 from planner.formats import deepswe
@@ -52,6 +53,7 @@ class TrialTable:
         self._limits = limits
         as_agents = " To import each as a configuration of its own, name the column (--column agent=HEADER)."
         self._conditions = Conditions(schema.where, other_way_out=as_agents)
+        self._namesakes = Namesakes(schema)
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
         self._details = Details(member, schema)
@@ -100,13 +102,16 @@ class TrialTable:
                 self._retries.add(position, row.layout, row.cells, cell, identity, score)
             self._grade_notes.add(grade, self._member, row.number)
         self._conditions.add(row.layout, row.cells, cell)
+        self._namesakes.add(row.layout, row.cells, cell)
 
     def finish(self) -> list[tuple[str, str]]:
+        self._namesakes.check(Role.SCOPE, Role.ITEM)
         notes = [*(self._notes or ()), *self._conditions.check(), *self._grade_notes, *self._details.notes()]
+        self._namesakes.check(Role.CONTENT)
         for position, counts in self._details.revised_tokens():
             self._gathering.reprice(position, counts.metrics())
         for position, reason in self._retries.left_out().items():
-            self._gathering.exclude(position, reason)
+            self._gathering.exclude(position, RETRIED if reason == REPLACED else reason)
         # A snapshot's `excluded` already counts the rows without a score.
         return [note for note in notes if note[0] != "scores_missing"]
 

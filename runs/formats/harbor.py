@@ -1,9 +1,10 @@
 """Job folders of Harbor and Pier. The job and each of its trials have a file named `result.json`."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from evalsvc.refusal import Refusal, listing
@@ -11,32 +12,19 @@ from evalsvc.tables import values
 from evalsvc.tables.records import Record
 from evalsvc.tables.values import BadValue
 from runs.formats import optional, totals
-from runs.formats.harbor_trial import Trial
+from runs.formats.harbor_job import Attempt, Job, check_rewards, check_summary, listed_trials
+from runs.formats.harbor_trial import BEFORE_THE_AGENT, Trial
 from runs.formats.reader import Found, Reader, folder_of
 from runs.formats.result import Result
 from runs.formats.scorings import REWARD, TESTS
 from runs.formats.settling import several_conditions
 
 _TRIAL_SECTIONS = ("verifier_result", "exception_info", "agent_result", "agent_info")
+_LABELS = ("job", "dataset")
+_NAMES = ("agent", "model", "version")  # A trial that failed early may lack them.
+_SERIAL = re.compile(r"kwargs\.((run|job|session|trial|trace)_(id|name)|seed|port|(logs?|output)_(dir|path))")
 MOST_SETTINGS = 256
 _DOWNLOADED_SOURCES = "/.sources/"  # where a regrade keeps the trials that it grades again
-
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    announced: int
-    stats: dict[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    job: str  # its folder
-    name: str | None
-    own_id: str | None
-    is_regrade: bool
-    group: str  # its key in the job's `evals`
-    rewards: dict[str, float | None]
-    is_valid: bool
 
 
 Item = Found[Job | Attempt | None]
@@ -57,7 +45,9 @@ def _is_trial_config(record: Record) -> bool:
 
 class HarborReader(Reader[Job | Attempt | None]):
     name = "harbor"
-    labels = ("job", "dataset")
+    labels: Collection[str] = _LABELS
+    scopes = ("dataset",)
+    _surplus: frozenset[tuple[str, str | None]] = frozenset()  # by job and name, the later trials of an overfull job
 
     def recognises(self, record: Record) -> bool:
         return _is_trial(record.fields) or _is_job(record) or _is_trial_config(record)
@@ -68,7 +58,8 @@ class HarborReader(Reader[Job | Attempt | None]):
     def read(self, record: Record) -> Iterator[Item]:
         if _is_job(record):
             announced = values.count(record.fields["n_total_trials"], "n_total_trials") or 0
-            yield Found(record.member, None, Job(announced, optional.mapping(record.fields, "stats")))
+            stats, end = optional.mapping(record.fields, "stats"), optional.moment(record.fields.get("finished_at"))
+            yield Found(record.member, None, Job(announced, stats, end))
         elif not _is_trial_config(record) and _DOWNLOADED_SOURCES not in record.member:
             yield self._attempt(record)
 
@@ -84,11 +75,15 @@ class HarborReader(Reader[Job | Attempt | None]):
             group="__".join(filter(None, (result.agent, result.model, dataset or "adhoc"))),
             rewards={key: optional.amount(value) for key, value in trial.rewards.items()},
             is_valid=bool(trial.rewards) and trial.validity()[0] is not False,
+            started_at=optional.moment(record.fields.get("started_at")),
+            finished_at=optional.moment(record.fields.get("finished_at")),
         )
         item: Item = Found(record.member, result, attempt)
+        version = optional.label(optional.at(record.fields, "agent_info", "version"))
         named = {
             "agent": result.agent,
             "model": result.model,
+            "version": version if result.score is not None and version != "unknown" else None,
             "job": attempt.job.rpartition("/")[2],
             "dataset": dataset,
         }
@@ -96,6 +91,7 @@ class HarborReader(Reader[Job | Attempt | None]):
 
     def join(self, found: Sequence[Item]) -> list[Item]:
         found = _with_first_attempts(_with_varying_settings(found))
+        self.labels = _labels(found)
         by_job: dict[str, dict[str | None, Item]] = defaultdict(dict)
         for item in found:
             if isinstance(item.context, Attempt):
@@ -104,6 +100,12 @@ class HarborReader(Reader[Job | Attempt | None]):
             if isinstance(item.context, Job) and (trials := by_job.pop(folder_of(item.member), None)):
                 found += self._check_job(item.member, item.context, trials)
         return found
+
+    def source_of(self, item: Item) -> str:
+        if not isinstance(item.context, Attempt):
+            return item.member
+        is_retry = (item.context.job, item.context.name) in self._surplus
+        return f"a retry in {item.context.job}" if is_retry else item.context.job
 
     def finish(self, found: Sequence[Item]) -> list[Result]:
         self._check_scorings(found)
@@ -127,20 +129,34 @@ class HarborReader(Reader[Job | Attempt | None]):
     def _check_job(self, member: str, job: Job, trials: dict[str | None, Item]) -> Iterator[Item]:
         """Holds the trials in a job's folder to its figures, and gives an error for each that it lists in vain."""
         attempts = {name: item.context for name, item in trials.items() if isinstance(item.context, Attempt)}
-        if len(attempts) > job.announced:
+        later = job.trials_added_later(attempts)
+        if later:
+            detail = f"{member} is older than {len(later)} of the job's trials, which count though it lacks them."
+            self.notes.append(("summary_outdated", detail))
+            if sum(getattr(item.result, "score", None) is not None for item in trials.values()) > job.announced:
+                self._surplus |= {(folder_of(member), name) for name in later}
+        elif len(attempts) > job.announced:
             raise totals.mismatch(member, "`n_total_trials`", job.announced, len(attempts))
         if retries := optional.amount(job.stats.get("n_retries")):
             detail = (
                 f"{member}: trials were run again after an error {retries:g} times. Only the last try's cost is known."
             )
             self.notes.append(("retried", detail))
-        for group, stats in optional.mapping(job.stats, "evals").items():
+        known = {name: attempt for name, attempt in attempts.items() if name not in later}
+        refilled = {_stem(name) for name in later}
+        for group, stats in job.groups.items():
             members = [attempt for attempt in attempts.values() if attempt.group == group]
-            listed = _check_rewards(member, stats, attempts)
-            if members and len(attempts) == job.announced:
-                _check_summary(member, stats, members)
-            if members and (absent := [name for name in listed if name not in attempts]):
-                yield from self._absent(member, absent, [trials[attempt.name] for attempt in members])
+            check_rewards(member, stats, known)
+            if members and len(attempts) == job.announced and not later:
+                check_summary(member, stats, members)
+            # A trial whose environment never started, and that was run again, held no attempt.
+            absent = {
+                name: error
+                for name, error in listed_trials(stats).items()
+                if name not in attempts and not (error in BEFORE_THE_AGENT and _stem(name) in refilled)
+            }
+            if members and absent:
+                yield from self._absent(member, list(absent), [trials[attempt.name] for attempt in members])
 
     def _absent(self, member: str, names: list[str], siblings: list[Item]) -> Iterator[Item]:
         """A trial's name starts with that of its task, without the task's prefix and perhaps cut short."""
@@ -181,12 +197,31 @@ def _stem(trial_name: str | None) -> str:
 
 def _with_varying_settings(found: Sequence[Item]) -> list[Item]:
     """A setting that only some trials have is empty in the others."""
-    columns = {column for item in found for column in item.conditions} - {"agent", "model", *HarborReader.labels}
+    columns = {column for item in found for column in item.conditions} - {*_NAMES, *_LABELS}
     if len(columns) > MOST_SETTINGS:
         raise Refusal.impossible("several_conditions", "The trials differ in hundreds of settings. Submit one agent's.")
     variables = {(item.context.job, item.conditions.get("env")) for item in found if isinstance(item.context, Attempt)}
     ignored = {"env": ""} if len(variables) == len(dict(variables)) else {}  # between jobs, keys and addresses change
     return [item.under({name: item.conditions.get(name, "") for name in sorted(columns)} | ignored) for item in found]
+
+
+def _labels(found: Sequence[Item]) -> set[str]:
+    """The columns that tell no conditions apart in these trials."""
+    trials = {item.result: item.conditions for item in found if item.result}
+    datasets, checksums = defaultdict(set), defaultdict(set)
+    for result, conditions in trials.items():
+        if "dataset" in conditions:
+            datasets[result.task].add(conditions["dataset"])
+            checksums[result.task].add(result.checksum or conditions["dataset"])
+    # One dataset goes by several names, as from the hub and from a folder, but then its tasks are the same.
+    has_namesakes = any(len(datasets[task]) > 1 and len(checksums[task]) > 1 for task in datasets)
+    labels = set(_LABELS) - ({"dataset"} if has_namesakes else set())
+    has_several_tasks = len({result.task for result in trials}) > 1
+    for column in {column for conditions in trials.values() for column in conditions} - {*_NAMES, *_LABELS}:
+        is_always_new = len({conditions.get(column) or "" for conditions in trials.values()} - {""}) == len(trials)
+        if _SERIAL.fullmatch(column) or (is_always_new and has_several_tasks):
+            labels.add(column)
+    return labels
 
 
 def _with_first_attempts(found: list[Item]) -> list[Item]:
@@ -202,30 +237,3 @@ def _with_first_attempts(found: list[Item]) -> list[Item]:
             item = item.changed(id=first.id, finished_at=first.finished_at)
         joined.append(item)
     return joined
-
-
-def _check_rewards(member: str, stats: object, attempts: dict[str | None, Attempt]) -> list[str]:
-    """Returns the names of all trials that the job lists, by reward or by exception."""
-    listed = [name for names in optional.mapping(stats, "exception_stats").values() for name in optional.items(names)]
-    for key, by_value in optional.mapping(stats, "reward_stats").items():
-        for text, names in optional.mapping(by_value).items():
-            for name in optional.items(names):
-                listed.append(name)
-                attempt = attempts.get(name) if isinstance(name, str) else None
-                if attempt and (reward := attempt.rewards.get(key)) is not None:
-                    what = f"`{values.printable(key, 40)}` of {attempt.name}"
-                    with suppress(ValueError):
-                        totals.check_score(member, what, float(text), [reward])
-    return list(dict.fromkeys(name for name in listed if isinstance(name, str)))
-
-
-def _check_summary(member: str, stats: object, attempts: list[Attempt]) -> None:
-    """Harbor's mean is that of the valid rewards. Pier and older releases take all, with 0 where there is none."""
-    valid, graded = [each for each in attempts if each.is_valid], [each for each in attempts if each.rewards]
-    totals.check_count(member, "`n_trials`", optional.at(stats, "n_trials"), len(valid), len(graded), len(attempts))
-    keys = {key for attempt in graded for key in attempt.rewards}
-    if len(keys) == 1 and all(None not in attempt.rewards.values() for attempt in graded):
-        ways = [[sum(filter(None, each.rewards.values())) for each in group] for group in (valid, graded, attempts)]
-        ways.append(ways[0] + [0] * (len(attempts) - len(valid)))
-        stated = next(iter(optional.items(stats, "metrics")), None)
-        totals.check_score(member, "the mean reward", optional.at(stated, "mean"), *ways)

@@ -9,10 +9,12 @@ from typing import Any
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables import values
 from evalsvc.tables.failures import Failure, Gravity, gravest_error
+from evalsvc.tables.namesakes import apart_by
 from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
+from runs.formats.attempts import replaced
 from runs.formats.freshness import uncounted, without_cached_repeats
 from runs.formats.inspect_log import LIMITS, Grade, Header
 from runs.formats.inspect_usage import SampleUsage
@@ -85,7 +87,8 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
     """Reads the samples themselves. `results` and `reductions` are averages, and old summaries have no cost."""
 
     name = "inspect"
-    groupings = ("task", "task_args", "solver", "solver_args", *LIMITS)
+    groupings = ("task_version", "task_args", "solver", "solver_args", *LIMITS)
+    scopes = ("task", "dataset")
 
     def recognises(self, record: Record) -> bool:
         in_log = record.under == "samples" or _log_of(record.member) != record.member
@@ -102,6 +105,9 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             yield Found(record.member, None, self._reductions([fields]))
         elif not _is_index(record):
             yield Found(record.member, *self._sample(fields))
+
+    def source_of(self, item: Item) -> str:
+        return _log_of(item.member)
 
     def join(self, found: Sequence[Item]) -> list[Item]:
         logs: dict[str, list[Item]] = defaultdict(list)
@@ -158,6 +164,11 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
         joined: list[Item] = [
             Found(item.member, r, s) for item, r, (_, s) in zip(latest.values(), results, samples, strict=True)
         ]
+        counted = {result.id for result in results}
+        for number, item in enumerate(items, 1):
+            if item.result and item.result.id and item.result.id not in counted and isinstance(item.context, Sample):
+                earlier = self._result(item.result, item.context, header)
+                joined.append(Found(log, replaced(earlier, number), None))
         slots = ((task, epoch) for task in header.listed for epoch in range(1, header.epochs + 1))
         joined += [Found(log, result, None) for result in self.absentees(s for s in slots if s not in latest)]
         return [item.under(header.conditions if headers else {}) for item in joined]
@@ -295,7 +306,7 @@ def _several_evaluations(log: str, task: str, found: Sequence[Item]) -> Refusal:
     names = sorted({item.conditions["task"] for item in found if "task" in item.conditions})
     detail = (
         f"{log}: the sample {task} is also in the log of another Inspect task. "
-        f"Submit one task's logs, or choose among {listing(names)} with `where` (--where task=NAME)."
+        f"Submit one task's logs, or choose among {listing(names)} with `where` (--where task=NAME). {apart_by('task')}"
     )
     return Refusal.impossible("several_evaluations", detail, member=log, column="task", values=names)
 

@@ -51,6 +51,8 @@ class Header:
         self.listed = [reader.task(id, "sample_ids") for id in optional.items(evaluation, "dataset", "sample_ids")]
         effort = optional.label(optional.at(evaluation, "model_generate_config", "reasoning_effort"))
         self.conditions = {"task": self.evaluation, "model": self.model, "effort": effort or ""}
+        self.conditions["dataset"] = optional.label(optional.at(evaluation, "dataset", "name"))
+        self.conditions["task_version"] = optional.label(str(evaluation.get("task_version") or 0))
         self.conditions |= {key: _setting(evaluation.get(key)) for key in _SETTINGS}
         limits = {"message_limit": self._config.get("max_messages"), **self._config}  # its name in old logs
         self.conditions |= {key: _limit(limits.get(key)) for key in LIMITS}

@@ -1,4 +1,4 @@
-"""A JUnit XML file as suites and cases, streamed within limits. Output and messages are never kept."""
+"""A JUnit XML file as suites and cases, streamed within limits. Output is never kept."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ ATTRIBUTES_PER_ELEMENT = 10
 PIECE = 1 << 20  # expat scans an unfinished tag again with every piece, so they must be large
 LONGEST_TAG = 2 * PIECE
 
+RETRY_MARKS = frozenset({"flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun"})
 SKIP_COUNTS = ("skipped", "skips", "disabled", "ignored")
 
 _KEPT = (
@@ -41,6 +42,9 @@ class Case:
     marks: dict[str, str] = field(default_factory=dict)  # the `type` of each kind of child, such as `failure`
     has_namesake: bool = False  # in another file of the same report
     faults: int = 0  # its `failure` and `error` children
+    earlier_tries: int = 0  # that its children record
+    is_gos: bool = False  # Its failure is written as Go's reporters write it.
+    error_message: str = ""  # only its start, and only to tell an outage by
     properties: dict[str, str] = field(default_factory=dict)
 
 
@@ -113,6 +117,10 @@ class _Builder:
             elif not tag.startswith(("system-", "properties")):
                 inside.marks[tag[:100]] = attributes.get("type", "")[:200]
                 inside.faults += tag in ("failure", "error")
+                inside.earlier_tries += tag in RETRY_MARKS
+                inside.is_gos |= tag == "failure" and attributes == {"message": "Failed", "type": ""}
+                if tag == "error":
+                    inside.error_message = attributes.get("message", "")[:100]
         elif tag == "testcase":
             self._cases += 1
             check_source(self._limits, "upload_results", self._cases, "results in one upload")

@@ -1,4 +1,4 @@
-"""promptfoo's `--output`, as JSON or JSON Lines: a row for each test, prompt, provider and repeat."""
+"""promptfoo's `--output`, as JSON, JSON Lines or CSV: a row for each test, prompt, provider and repeat."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,15 @@ from datetime import datetime
 from typing import Any
 
 from evalsvc.tables import values
+from evalsvc.tables.archives import Member
 from evalsvc.tables.records import Record
 from evalsvc.tables.selection import shown
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.usage import Counts
 from evalsvc.tables.values import BadValue
-from runs.formats import details, optional, totals
+from runs.formats import details, optional, promptfoo_csv, totals
 from runs.formats.freshness import without_cached_repeats
-from runs.formats.reader import Found, Reader, digest, price
+from runs.formats.reader import BytesReader, Found, digest, price
 from runs.formats.result import UNSCORED, Result, exception_class
 
 _ERROR = 2  # the `failureReason` of a call that failed, as against an assertion
@@ -35,6 +36,7 @@ class Row:
 class Summary:
     stats: dict[str, Any]
     time: datetime | None
+    described: Counter[str]  # the descriptions of the configuration's tests, also of those that a filter left out
 
 
 Item = Found[Row | Summary]
@@ -54,20 +56,31 @@ def _is_row(fields: dict[str, Any]) -> bool:
     return "success" in keys and bool(is_marked)
 
 
-class PromptfooReader(Reader[Row | Summary]):
+class PromptfooReader(BytesReader[Row | Summary]):
     name = "promptfoo"
 
     def recognises(self, record: Record) -> bool:
         return _is_row(record.fields) or bool(_summary_in(record))
 
+    def recognises_bytes(self, head: bytes) -> bool:
+        return promptfoo_csv.recognises(head)
+
+    def read_bytes(self, member: Member) -> Iterator[Item]:
+        for record in promptfoo_csv.records(member, self.limits):
+            yield from self.read(record)
+
     def read(self, record: Record) -> Iterator[Item]:
         if summary := _summary_in(record):
-            yield Found(record.member, None, Summary(summary["stats"], self.moment(summary.get("timestamp"))))
+            tests = optional.items(record.fields, "config", "tests")
+            described = Counter(values.tidy(_description(test)) for test in tests)
+            yield Found(
+                record.member, None, Summary(summary["stats"], self.moment(summary.get("timestamp")), described)
+            )
             return
         row = record.fields
         index = values.count(row.get("testIdx"), "testIdx")
         test = optional.mapping(row, "testCase")
-        description = " ".join(values.printable(str(test.get("description") or "")[:_LONGEST_NAME]).split())
+        description = _description(test)
         inputs = sorted((optional.mapping(test, "vars") or optional.mapping(row, "vars")).items())
         if index is None and not (inputs or description):
             raise BadValue("testIdx", "is missing, and the test has no description or variables to be known by")
@@ -114,14 +127,15 @@ class PromptfooReader(Reader[Row | Summary]):
     def join(self, found: Sequence[Item]) -> list[Item]:
         rows = [(item, item.context) for item in found if isinstance(item.context, Row)]
         tallies = Counter((item.member, row.tally) for item, row in rows)
-        times = {}
+        times, described = {}, Counter[str]()
         for item in found:
             if isinstance(item.context, Summary):
                 times[item.member] = details.timestamp(item.context.time, "timestamp")
+                described |= item.context.described
                 self.lack = unreadable("no_results", item.member, "the evaluation has no rows. Send a finished one")
                 _check_stats(item.member, item.context.stats, tallies)
         self._check_scorer(rows)
-        names = _task_names([row for _, row in rows])
+        names = _task_names([row for _, row in rows], described)
         return [item.changed(**names[row.test], finished_at=times.get(item.member)) for item, row in rows]
 
     def finish(self, found: Sequence[Item]) -> list[Result]:
@@ -181,8 +195,11 @@ def _check_stats(member: str, stats: dict[str, Any], tallies: Counter[tuple[str,
     )
 
 
-def _task_names(rows: list[Row]) -> dict[str, dict[str, Any]]:
-    """A test is named by its description, or else by its place, with a checksum that shows when another takes it."""
+def _task_names(rows: list[Row], described: Counter[str]) -> dict[str, dict[str, Any]]:
+    """A test is named by its description, or else by a digest, since a filter moves it to another place.
+
+    Its aliases are what a plan may call it that was made from more tests, or from tests that went by their place.
+    """
     tests = {row.test: row for row in sorted(rows, key=lambda row: row.index or 0)}
     indexes = defaultdict(set)
     for row in rows:
@@ -191,11 +208,20 @@ def _task_names(rows: list[Row]) -> dict[str, dict[str, Any]]:
     namesakes = Counter(row.description or row.index for row in tests.values())
     names: dict[str, dict[str, Any]] = {}
     for place, (test, row) in enumerate(tests.items()):
-        if row.index is None and not row.description:  # rows are written as they finish, so their order names nothing
+        is_shared = namesakes[row.description or row.index] > 1
+        if row.description:
+            whole = f"{row.description} ({test[:8]})"
+            name, alias = (whole, row.description) if described[row.description] > 1 else (row.description, whole)
+            names[test] = {"task": whole} if is_shared else {"task": name, "aliases": [alias]}
+        elif row.index is None:
             names[test] = {"task": test[:8]}
-            continue
-        name = row.description or str(place if has_repeats else row.index)
-        is_shared = namesakes[row.description or row.index] > 1 and (row.description or not has_repeats)
-        is_placed = not row.description and test != str(row.index)
-        names[test] = {"task": f"{name} ({test[:8]})" if is_shared else name, "checksum": test if is_placed else None}
+        elif test == str(row.index):  # Nothing but its place is known of it.
+            names[test] = {"task": str(place if has_repeats else row.index)}
+        else:
+            alias = str(place) if has_repeats else f"{row.index} ({test[:8]})" if is_shared else str(row.index)
+            names[test] = {"task": test[:8], "aliases": [alias], "checksum": test}
     return names
+
+
+def _description(test: object) -> str:
+    return " ".join(values.printable(str(optional.at(test, "description") or "")[:_LONGEST_NAME]).split())

@@ -50,13 +50,16 @@ class Reader(ABC, Generic[Context]):
 
     name: str
     labels: Collection[str] = ()  # conditions that `where` can select by, but that may differ between repetitions
-    groupings: Collection[str] = ()  # conditions that ordinarily differ between tasks, such as a suite
+    groupings: Collection[str] = ()  # conditions that ordinarily differ between tasks, such as a limit
+    scopes: Collection[str] = ()  # those within which alone a task's name is unique, such as a suite
+    numbers_tasks = False  # true of a format whose files may number the tasks of different benchmarks alike
     yields_to_tables = False  # true of a format that also lies beside results for other reasons
 
     def __init__(self, scorer: str | None, limits: Limits, options: ReadOptions | None = None) -> None:
         self.scorer = scorer
         self.limits = limits
         self.options = options or ReadOptions(scorer=scorer)
+        self.scale = None
         self.notes: list[tuple[str, str]] = []
         self.lack: Refusal | None = None  # stands if the whole upload turns out to have no result
 
@@ -70,6 +73,10 @@ class Reader(ABC, Generic[Context]):
     def owns_subfolders(self, record: Record) -> bool:
         """True if the folders beside this record's file hold one attempt's logs and artifacts, and no other results."""
         return False
+
+    def source_of(self, item: Found[Context]) -> str:
+        """The file, log or job in which the attempt was made. Another one may hold a retry of it."""
+        return item.member
 
     def join(self, found: Sequence[Found[Context]]) -> Sequence[Found[Context]]:
         """Sees all that was found: the place to give results the facts in other files, and to check stated totals."""

@@ -32,6 +32,11 @@ class Reading:
     is_keyed: bool = False  # an object keyed by task, which a file of settings may look like
 
     @property
+    def source(self) -> str | None:
+        """Of a table's attempts."""
+        return None if self.rows and self.rows.numbers_its_rows else self.member
+
+    @property
     def bears_results(self) -> bool:
         """Sound ones or not."""
         return self.refusal is not None or any(item.result for item in self.found)

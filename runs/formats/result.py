@@ -17,6 +17,8 @@ CRASHED_VERIFIER = "VerifierCrashError"
 NO_RESULT = "NoResult"  # a file lists the task, and has no attempt at it
 NO_TOKENS = "NoTokensUsed"  # the agent never ran
 CACHED_REPEAT = "CachedRepeat"  # another attempt's answer, replayed
+REPLACED = "Replaced"  # by a later try at the same attempt
+MOST_ALIASES = 4
 
 # The agent used up an allowance or declined. That is its own doing, so the verifier's score stands.
 EXHAUSTIONS = frozenset(
@@ -69,6 +71,11 @@ class Result:
     finished_at: str | None = field(default=None, compare=False)  # in UTC, as 2026-03-01T14:30:00Z
     url: str | None = field(default=None, compare=False)
     metrics: dict[str, float] | None = field(default=None, compare=False)
+    aliases: list[str] | None = field(default=None, compare=False)  # other names that a plan may have for its task
+
+    @property
+    def is_identified(self) -> bool:
+        return bool(self.id or self.trial) or self.repetition is not None
 
     def as_json(self) -> dict[str, Any]:
         """Without the fields that are unknown. `results_from_json` reads it back unchanged."""
@@ -132,7 +139,14 @@ def checked_result(given: Mapping[str, Any], limits: Limits) -> Result:
         finished_at=details.timestamp(get("finished_at"), "finished_at"),
         url=details.url(get("url"), "url"),
         metrics=details.metrics(get("metrics")),
+        aliases=_aliases(get("aliases"), limits),
     )
+
+
+def _aliases(given: object, limits: Limits) -> list[str] | None:
+    if given is not None and not (isinstance(given, list) and len(given) <= MOST_ALIASES):
+        raise BadValue("aliases", f"must be a list of at most {MOST_ALIASES} names")
+    return [values.required_name(name, "aliases", limits) for name in given] if given else None
 
 
 def results_from_json(items: object, *, limits: Limits) -> list[Result]:

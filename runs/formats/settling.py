@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from shlex import quote
 from typing import Any
 
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables.selection import ANY, shown
-from evalsvc.tables.values import printable
+from evalsvc.tables.columns import PREFIX, places_of
+from evalsvc.tables.namesakes import apart_by
+from evalsvc.tables.selection import ANY, flag, is_about_attempts, shown
+from evalsvc.tables.values import BadValue, printable
+from runs.formats.attempts import Attempt, refuse_namesakes
 from runs.formats.freshness import without_idle
 from runs.formats.reader import Found, Reader
 from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
@@ -27,9 +29,9 @@ _CAUSES = {
 }
 
 
-def settle(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[tuple[Result, Conditions]]:
-    """Each result with its conditions. Only a pooled reading may have several, and only it gives them."""
-    found = _selected(reader, reader.join(found))
+def settle(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[Attempt]:
+    """Only a pooled reading may have several conditions, and only it gives them."""
+    found = _prefixed(reader, _selected(reader, reader.join(found)))
     settled: list[tuple[Result, Conditions]]
     if reader.options.names_only:
         settled = [(result, {}) for result in _fullest(reader, found)]
@@ -39,8 +41,33 @@ def settle(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[tuple[Resul
     else:
         settled = [(result, {}) for result in _finished(reader, found)]
         _check_conditions(reader, found)
+        if reader.numbers_tasks:
+            tasks = ((item.result.task, item.member, item.result.checksum) for item in found if item.result)
+            refuse_namesakes(tasks, reader.options.where)
     _note_causes(reader, [result for result, _ in settled])
-    return settled
+    sources = {_identity(item.result): reader.source_of(item) for item in found if item.result}
+    return [Attempt(result, conditions, sources.get(_identity(result))) for result, conditions in settled]
+
+
+def _identity(result: Result) -> tuple[object, ...]:
+    return result.task, result.id, result.trial, result.repetition, result.score, result.cost_usd
+
+
+def _prefixed(reader: Reader[Any], found: Sequence[Found[Any]]) -> Sequence[Found[Any]]:
+    if not (names := [name.strip() for name in reader.options.columns.get(PREFIX, "").split(",") if name.strip()]):
+        return found
+    prefixed = []
+    for item in found:
+        known = {**places_of(item.member), **item.conditions}
+        try:
+            if item.result and (unknown := [name for name in names if not known.get(name)]):
+                choices = listing(name for name in known if known[name])
+                raise BadValue(unknown[0], f"is missing, though `columns` gives it for `{PREFIX}`. There are {choices}")
+            task = item.result and reader.task("/".join([*(known[name] for name in names), item.result.task]), "task")
+        except BadValue as bad:
+            raise bad.refusal("invalid_result", item.member, member=item.member) from None
+        prefixed.append(item.changed(task=task, aliases=None))
+    return prefixed
 
 
 def _finished(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[Result]:
@@ -50,8 +77,8 @@ def _finished(reader: Reader[Any], found: Sequence[Found[Any]]) -> list[Result]:
 def several_conditions(column: str, values: Sequence[str], why: str) -> Refusal:
     labels = shown(values)
     example = next((label for label in labels if label in values), "VALUE")
-    flag = f"--where {quote(f'{column}={example}')}"
-    detail = f"`{column}` has the values {listing(labels)}, and {why}. Choose one with `where` ({flag})."
+    choice = flag("where", column, example)
+    detail = f"`{column}` has the values {listing(labels)}, and {why}. Choose one with `where` ({choice})."
     return Refusal.impossible("several_conditions", detail, column=column, values=labels)
 
 
@@ -60,7 +87,7 @@ def _selected(reader: Reader[Any], found: Sequence[Found[Any]]) -> Sequence[Foun
         attempts = [item for item in found if item.result]
         known = sorted({name for item in attempts for name in item.conditions})
         name = next((name for name in known if name.casefold() == column.strip().casefold()), None)
-        if not attempts or (name and wanted == ANY):
+        if not attempts or (name and wanted == ANY) or is_about_attempts(column, wanted):
             continue
         if name is None:
             choices = f"They have {listing(known)}." if known else "They have nothing to select by."
@@ -110,11 +137,11 @@ def _check_conditions(reader: Reader[Any], found: Sequence[Found[Any]]) -> None:
         values = sorted(by_value)
         if sum(map(len, by_value.values())) > len(set().union(*by_value.values())):
             refusal = several_conditions(column, values, "attempts under different conditions are not repetitions")
-            refusal.detail += (
-                f" If they do repeat one and the same thing, say so with --where {quote(f'{column}={ANY}')}."
-            )
+            if column in reader.scopes:
+                refusal.detail += f" {apart_by(column)}"
+            refusal.detail += f" If they do repeat one and the same thing, say so with {flag('where', column, ANY)}."
             raise refusal
-        if len(values) > 1 and column not in ("model", *reader.groupings):
+        if len(values) > 1 and column not in ("model", *reader.groupings, *reader.scopes):
             detail = f"The tasks differ in `{column}` ({listing(shown(values))}), and one run pools them."
             reader.notes.append(("several_conditions", detail))
 

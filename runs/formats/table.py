@@ -12,12 +12,13 @@ from evalsvc.tables.archives import Member
 from evalsvc.tables.cells import Notation
 from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, SHEET, Column, Field, Layout, Schema
 from evalsvc.tables.conditions import Conditions
-from evalsvc.tables.retries import CACHED, Retries
-from evalsvc.tables.signs import words
+from evalsvc.tables.namesakes import Namesakes, Role
+from evalsvc.tables.retries import CACHED, REPLACED, RETRIED, Retries
+from evalsvc.tables.signs import Sign, words
 from evalsvc.tables.table import Row
 from evalsvc.tables.values import printable
-from runs.formats import envelope, grading, table_details
-from runs.formats.freshness import with_tokens, without_idle
+from runs.formats import attempts, envelope, grading, table_details
+from runs.formats.freshness import uncounted, with_tokens, without_idle
 from runs.formats.grading import Grade, GradeNotes
 from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result, checked_result
 from runs.formats.table_details import Details
@@ -37,6 +38,9 @@ FIELDS = {
 _LIKE_A_COST = re.compile(r"[\w .()$€£-]{0,20}(?:cost|price|spend|usd|\$)[\w ()$€£-]{0,20}", re.IGNORECASE)
 _GRADERS_COST = re.compile(
     r"(.*_)?(judge|judging|grader|grading|scorer|verifier|eval|evaluator|user)_(.*_)?(cost|usd)(_usd)?"
+)
+_REPETITION = re.compile(
+    r"(run|seed|rep|repeat|replicate|epoch|sample|rollout)(_(n|no|num|number|idx|index))?|sample_id"
 )
 
 Note = tuple[str, str]
@@ -60,11 +64,13 @@ class Table:
         self.results: list[Result] = []
         self.conditions: dict[str, str] = {}  # those that are the same in every row
         self.beside_the_rows: set[str] = set()  # those of them that only the JSON around the rows states
+        self.numbers_its_rows = False  # A column tells its repetitions or tries apart.
         self._sheet = member.sheet
         self._schema = schema
         self._limits = limits
         self._conditions = Conditions(schema.where, () if pooled else ("agent", "model"))
         self._pooled = pooled
+        self._namesakes = Namesakes(schema)
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
         self._notes: list[Note] = []
@@ -75,6 +81,7 @@ class Table:
         fields = row.fields()
         if not self.results:
             self._notes += unread_cost(row.layout)
+            self.numbers_its_rows = _numbers_its_rows(row.layout)
         at, details = len(self.results), self._details
         metrics = details.tokens(row, fields, at, str(fields.get("model")))
         if metrics or self._schema.has_metrics or not fields.keys().isdisjoint(table_details.FIELDS.keys()):
@@ -93,6 +100,7 @@ class Table:
             self.results.append(result)
         group = (result.task, result.agent, result.model) if self._pooled else result.task
         self._conditions.add(row.layout, row.cells, group)
+        self._namesakes.add(row.layout, row.cells, group)
         return len(grades)
 
     def _of_each_attempt(self, row: Row, fields: dict[str, Any]) -> dict[str, Any]:
@@ -111,13 +119,20 @@ class Table:
 
     def finish(self) -> list[Note]:
         """Settles `results`, and returns the notes. Refuses rows that are not fresh attempts at one thing."""
+        self._namesakes.check(Role.SCOPE, Role.ITEM)
         notes = [*self._notes, *self._conditions.check(), *self._grade_notes]
+        self._namesakes.check(Role.CONTENT)
         self.conditions = self._conditions.constants() | ({SHEET: self._sheet} if self._sheet else {})
         for at, counts in self._details.revised_tokens():
             self.results[at] = with_tokens(self.results[at], counts.metrics())
         for at, time in self._details.late_times():
             self.results[at] = replace(self.results[at], finished_at=time)
         return [*notes, *self._without_repeats(), *self._without_idle(), *self._lookalikes(), *self._details.notes()]
+
+    def tasks(self) -> Iterator[tuple[str, str, int | None]]:
+        """Each with this table's name, and a hash of its text where a column holds that."""
+        names = dict.fromkeys(result.task for result in self.results)
+        return ((task, self.name, self._namesakes.content_of(task)) for task in names)
 
     def complete(self, stated: Mapping[str, Any]) -> list[Note]:
         """After `finish`, adds what the JSON document around the rows says of them."""
@@ -135,13 +150,17 @@ class Table:
         left_out = self._retries.left_out()
         cached = [at for at, reason in left_out.items() if reason == CACHED]
         for at in cached:
-            self.results[at] = _uncounted(self.results[at], CACHED_REPEAT)
+            self.results[at] = uncounted(self.results[at], CACHED_REPEAT)
         for at in self._retries.cached() - left_out.keys():
             self.results[at] = replace(self.results[at], cached=True)
-        self.results = [result for at, result in enumerate(self.results) if left_out.get(at, CACHED) == CACHED]
+        earlier = [at for at, reason in left_out.items() if reason == REPLACED]
+        for number, at in enumerate(earlier, 1):
+            self.results[at] = attempts.replaced(self.results[at], number)
+        yield from attempts.retried_note(self.results[at].task for at in earlier)
+        self.results = [result for at, result in enumerate(self.results) if left_out.get(at) != RETRIED]
         if cached:
             yield "cached_repeats", f"Rows that replay another attempt from a cache do not count: {len(cached)}."
-        if retried := len(left_out) - len(cached):
+        if retried := len(left_out) - len(cached) - len(earlier):
             yield "retries_dropped", f"Rows that `where` ruled out as another try at the same trial: {retried}."
 
     def _without_idle(self) -> Iterator[Note]:
@@ -174,11 +193,15 @@ def check_together(tables: Sequence[Table], schema: Schema) -> list[Note]:
         layout = Layout(headers, [Column("condition", name, at, "text") for at, name in enumerate(headers)], Notation())
         for task in dict.fromkeys(result.task for result in table.results):
             conditions.add(layout, values, task)
-    return conditions.check()
+    notes = conditions.check()
+    attempts.refuse_namesakes((task for table in tables if len(tables) > 1 for task in table.tasks()), schema.where)
+    return notes
 
 
-def _uncounted(result: Result, error: str) -> Result:
-    return replace(result, score=None, passed=None, total=None, reward_only=False, error=error)
+def _numbers_its_rows(layout: Layout) -> bool:
+    counts_tries = any(sign is not Sign.CACHED for _, _, sign in layout.repeat_signs)
+    numbers = (_REPETITION.fullmatch(words(header.rpartition(".")[2])) for _, header, _ in layout.others)
+    return counts_tries or "successes" in layout.fields or any(numbers)
 
 
 def unread_cost(layout: Layout) -> list[Note]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from evalsvc.contract.task_names import name_among, without_prefix
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
+from runs.formats.result import REPLACED
 from runs.formats.upload import Upload, read_paths
 
 
@@ -33,16 +34,18 @@ def read_tasks(
 
 def repetitions_in(upload: Upload, published: Collection[str] | None) -> dict[str, int]:
     """An error is an empty slot if other tasks have more results, and else an attempt that was made again."""
-    names = _plan_names({result.task for result in upload.results}, published, upload.formats)
-    attempts = Counter(names[result.task] for result in upload.results)
+    names = _plan_names(upload, published)
+    attempts = Counter(names[result.task] for result in upload.results if result.error != REPLACED)
     scored = Counter(names[result.task] for result in upload.results if result.score is not None)
     fullest = max(scored.values(), default=1)
     return {task: min(count, fullest) for task, count in attempts.items()}
 
 
-def _plan_names(tasks: set[str], published: Collection[str] | None, formats: Collection[str]) -> dict[str, str]:
-    """Harbor's prefix is dropped where the published trials do without it, or where no two names would merge."""
+def _plan_names(upload: Upload, published: Collection[str] | None) -> dict[str, str]:
+    """Harbor's prefix is dropped where the published trials do without it, but never so that two names merge."""
+    aliases = {result.task: result.aliases for result in upload.results}
     if published is not None:
-        return {task: name_among(task, published) for task in tasks}
-    bare = {task: without_prefix(task) for task in tasks}
-    return bare if "harbor" in formats and len(set(bare.values())) == len(tasks) else {task: task for task in tasks}
+        names = {task: name_among(task, published, aliases[task]) for task in aliases}
+    else:
+        names = {task: without_prefix(task) if "harbor" in upload.formats else task for task in aliases}
+    return names if len(set(names.values())) == len(names) else {task: task for task in aliases}

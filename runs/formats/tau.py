@@ -12,7 +12,7 @@ from evalsvc.tables.text import unreadable
 from evalsvc.tables.token_names import counts_in
 from evalsvc.tables.usage import added
 from runs.formats import optional, totals
-from runs.formats.reader import Found, Reader, folder_of, price, section
+from runs.formats.reader import Found, Reader, digest, folder_of, price, section
 from runs.formats.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
 
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
@@ -32,6 +32,7 @@ def _turns(messages: list[Any]) -> list[Any]:
 
 class TauBenchReader(Reader[None]):
     name = "tau-bench"
+    numbers_tasks = True
 
     def recognises(self, record: Record) -> bool:
         return record.fields.keys() >= {"task_id", "reward", "info", "traj"}
@@ -50,6 +51,7 @@ class TauBenchReader(Reader[None]):
         result = self.result(
             task=self.task(trial.get("task_id"), "task_id"),
             trial=self.text(trial.get("trial"), "trial"),
+            checksum=digest(goal) if (goal := optional.at(info, "task", "instruction")) else None,
             score=None if error else reward,
             withheld_score=reward,
             reward_only=True,
@@ -80,6 +82,7 @@ _RUN_KEYS = {"timestamp", "info", "tasks", "simulations", "simulation_index", "f
 
 class Tau2Reader(Reader[Run | None]):
     name = "tau2"
+    scopes = ("domain",)
 
     def recognises(self, record: Record) -> bool:
         is_simulation = record.fields.keys() >= {"task_id", "termination_reason"}

@@ -45,6 +45,7 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
     """The context holds a file's own fields, or a trial's `is_resolved`."""
 
     name = "terminal-bench"
+    scopes = ("dataset",)
 
     def recognises(self, record: Record) -> bool:
         return _is_trial(record.fields) or _is_summary(record) or _is_metadata(record)
@@ -58,7 +59,9 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
         if _is_metadata(record):
             names = {name: optional.label(fields.get(f"{name}_name")) for name in ("agent", "model")}
             tasks = [self.task(task, "task_ids") for task in optional.items(fields, "task_ids")]
-            yield Found(record.member, None, {"names": names, "tasks": tasks})
+            dataset = {"dataset": fields.get("dataset_name"), "dataset_version": fields.get("dataset_version")}
+            conditions = names | {column: optional.label(value) for column, value in dataset.items()}
+            yield Found(record.member, None, {"names": names, "tasks": tasks, "conditions": conditions})
         elif _is_summary(record):
             yield Found(record.member, None, {"summary": fields})
         else:
@@ -113,7 +116,7 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
         present = {item.result.task for item in trials if item.result}
         absent = self.absentees((task, None) for task in run.context["tasks"] if task not in present)
         items = trials + [Found(run.member, result, {}) for result in absent]
-        return [item.changed(**run.context["names"]).under(run.context["names"]) for item in items]
+        return [item.changed(**run.context["names"]).under(run.context["conditions"]) for item in items]
 
 
 def _check_summary(member: str, summary: dict[str, Any], grades: list[float]) -> None:

@@ -14,6 +14,7 @@ from evalsvc.tables.text import nothing_readable, unreadable
 from evalsvc.tables.values import printable
 from runs.formats import table
 from runs.formats.al import AlReader
+from runs.formats.attempts import Attempt, Tries, is_a_critics_pass
 from runs.formats.harbor import HarborReader
 from runs.formats.inspect_ai import InspectReader
 from runs.formats.junit import JunitReader
@@ -165,17 +166,27 @@ class Intake:
 
     def finish(self) -> Upload:
         found: dict[str | None, list[Found[Any]]] = defaultdict(list)
-        for reading in self._without_twins():
+        readings = list(self._without_twins())
+        for reading in readings:
             found[reading.format] += reading.found
         readers = [reader for reader in self._readers if found[reader.name]]
         by_format = {reader.name: settle(reader, found[reader.name]) for reader in readers}
-        by_format[table.NAME] = [(item.result, item.conditions) for item in found[table.NAME] if item.result]
+        by_format[table.NAME] = [
+            Attempt(item.result, item.conditions if self._options.pooled else {}, reading.source)
+            for reading in readings
+            if reading.format == table.NAME
+            for item in reading.found
+            if item.result
+        ]
         if not self._options.pooled:
             tables = [reading.rows for reading in self._readings if reading.rows]
             self._notes += table.check_together(tables, self._files.schema)
-        settled = self._without_repeats([pair for pairs in by_format.values() for pair in pairs])
+        settled = self._without_repeats([attempt for attempts in by_format.values() for attempt in attempts])
+        if not self._options.names_only:
+            settled, retried = Tries(settled, self._options.where).settled()
+            self._notes += retried
         self._limits.check("upload_results", len(settled), "results in one upload")
-        results = [result for result, _ in settled]
+        results = [attempt.result for attempt in settled]
         if not results:
             nothing = Refusal.malformed("no_results", "No result was found. Send a table, a log or a finished job.")
             raise next((reader.lack for reader in readers if reader.lack), self._lack or nothing)
@@ -186,7 +197,7 @@ class Intake:
             detail = f"The results come from the models {listing(models)}, and one run pools them."
             notes.append(("several_models", f"{detail} To compare them, submit each as a run of its own."))
         formats = tuple(name for name in by_format if by_format[name])
-        conditions = [conditions for _, conditions in settled] if self._options.pooled else []
+        conditions = [attempt.conditions for attempt in settled] if self._options.pooled else []
         return Upload(results, list(dict.fromkeys([*notes, *self._notes])), formats, conditions)
 
     def _without_twins(self) -> Iterator[Reading]:
@@ -195,7 +206,8 @@ class Intake:
         twins: dict[bool, list[str]] = {True: [], False: []}
         for reading in self._readings:
             results = tuple(item.result for item in reading.found if item.result)
-            if results and not any(map(_is_identified, results)) and not self._options.names_only:
+            is_anonymous = results and not any(result.is_identified for result in results)
+            if is_anonymous and not is_a_critics_pass(reading.member) and not self._options.names_only:
                 content = (results, *{tuple(item.conditions.items()): None for item in reading.found})
                 if content in seen:
                     is_copy = all(result.cost_usd for result in results)
@@ -210,23 +222,19 @@ class Intake:
             detail = f"The same results as in another file are in {listing(twins[False])}. They count again."
             self._notes.append(("possible_copies", f"{detail} If they are copies, void the run and leave them out."))
 
-    def _without_repeats(self, results: list[tuple[Result, Conditions]]) -> list[tuple[Result, Conditions]]:
+    def _without_repeats(self, results: list[Attempt]) -> list[Attempt]:
         """One identity with other values is delivered twice: it may be a retry, and the run's history decides."""
         seen: set[object] = set()
         kept = []
-        for result, conditions in results:
-            identity = (result, *conditions.values()) if self._options.pooled else result
+        for attempt in results:
+            identity = (attempt.result, *attempt.conditions.values())
             if identity not in seen:
-                kept.append((result, conditions))
-                if _is_identified(result):
+                kept.append(attempt)
+                if attempt.result.is_identified:
                     seen.add(identity)
         if repeats := len(results) - len(kept):
             self._notes.append(("copies_dropped", f"Results that were found again and count once: {repeats}."))
         return kept
-
-
-def _is_identified(result: Result) -> bool:
-    return bool(result.id or result.trial) or result.repetition is not None
 
 
 def _raise(error: OSError) -> None:

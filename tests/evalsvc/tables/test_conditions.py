@@ -97,7 +97,8 @@ def test_retries_and_regrades_are_refused_until_one_try_is_chosen(header, rows):
     content, column = table(f"model,{header},score", *(f"m,{row}" for row in rows)), header.rpartition(",")[2]
     assert refusal(content).code == trial_files.refusal(content).code == "retried_attempts"
     assert scores(content, where={column: "first"}) == trial_scores(content, where={column: "first"}) == [0, 1]
-    assert scores(content, where={column: "last"}) == trial_scores(content, where={column: "last"}) == [1, 1]
+    assert trial_scores(content, where={column: "last"}) == [1, 1]
+    assert scores(content, where={column: "last"}) == ([1, 1] if "regrade" in column else [None, 1, 1])
 
 
 def test_a_retry_after_an_error_needs_no_choice():

@@ -23,7 +23,7 @@ from tests.shared_data import data_path
         ("keyed-by-task/keyed.json", {}, [1, 0]),
         ("keyed-by-task/flat.json", {}, [1, 0]),
         ("wide-sheet/sheet.csv", {"columns": {"score": "new"}}, [1, None, None]),
-        ("retried-attempt/r.csv", {"where": {"attempt": "last"}}, [1, 1]),
+        ("retried-attempt/r.csv", {"where": {"attempt": "last"}}, [None, 1, 1]),
         ("retried-attempt/r.csv", {"where": {"attempt": "0"}}, [0, 1]),
     ],
 )

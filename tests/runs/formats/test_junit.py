@@ -48,13 +48,13 @@ def test_what_pytest_writes(tmp_path):
 
 def test_times_and_the_type_of_an_error():
     report = junit_report(
-        junit_case(inside=f'<error type="java.io.IOException">{SECRET}</error>'),
+        junit_case(inside=f'<error type="java.net.ConnectException">{SECRET}</error>'),
         time=60,
         timestamp="2026-03-01T10:20:30",
     )
     [result] = results(report)
     assert (result.error, result.finished_at, result.metrics) == (
-        "IOException",
+        "ConnectException",
         "2026-03-01T10:21:30Z",
         {"duration_s": 1.5},
     )
@@ -64,7 +64,7 @@ def test_cases_of_one_name_are_repetitions_only_if_the_suite_counts_them():
     cases = junit_case(inside=FAILED), junit_case()
     assert [result.score for result in results(junit_report(*cases, tests=2))] == [0, 1]
     retried = upload(junit_report(*cases, tests=1))
-    assert ([result.score for result in retried.results], note_codes(retried)) == ([1], ["retried"])
+    assert ([result.score for result in retried.results], note_codes(retried)) == ([None, 1], ["retried"])
     assert note_codes(upload(junit_report(junit_case(inside="<flakyFailure/>")))) == ["retried"]
 
 

@@ -38,16 +38,18 @@ def test_a_failed_call_is_no_zero(marks, error):
 
 def test_repeats_have_an_index_each_and_are_one_task():
     rows = [promptfoo_row(index, word) for index, word in enumerate(["alpha", "alpha", "beta", "beta"])]
-    assert [result.task for result in read(*rows)] == ["0", "0", "1", "1"]
+    first, second, third, fourth = read(*rows)
+    assert first.task == second.task != third.task == fourth.task
+    assert (second.aliases, third.aliases) == (["0"], ["1"])
 
 
 def test_tests_with_one_description_stay_apart():
     assert len({r.task for r in read(promptfoo_row(description="x"), promptfoo_row(1, "beta", description="x"))}) == 2
 
 
-def test_another_test_in_the_same_place_shows_in_the_checksum():
+def test_another_test_in_the_same_place_is_another_task():
     [first], [second] = read(promptfoo_row()), read(promptfoo_row(word="beta"))
-    assert (first.task == second.task, first.checksum == second.checksum) == (True, False)
+    assert (first.task == second.task, first.checksum == second.checksum) == (False, False)
 
 
 def test_two_prompts_are_no_repetitions():
