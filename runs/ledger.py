@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from shlex import quote
 from typing import Any
 
 from evalsvc.contract.task_names import name_among
@@ -55,6 +56,11 @@ class Ledger:
         return counted_by_task(self.results)
 
     @property
+    def scale(self) -> str:
+        """The one that was stated for the counted results."""
+        return next((result.scale or "" for result in self.results if result.score is not None), "")
+
+    @property
     def scores(self) -> dict[str, list[float]]:
         return scores_by_task(self.results)
 
@@ -81,6 +87,7 @@ class Ledger:
             replace(r, score=r.withheld_score or 0.0) if r.score is None and r.error in zeros else r
             for r in self._in_plan(results, ignore_other_tasks, addition.notes)
         ]
+        self._refuse_another_scale(results)
         resent = self._resent(results, addition.notes)
         for position, result in enumerate(results):
             at = resent[position] if position in resent else self._counted_twin(result)
@@ -141,6 +148,15 @@ class Ledger:
             detail = f"{others.total()} results of tasks outside the plan were ignored: {listing(sorted(others))}."
             notes.append(Notice("other_tasks_ignored", detail))
         return kept
+
+    def _refuse_another_scale(self, results: Sequence[Result]) -> None:
+        scales = list(dict.fromkeys(r.scale for r in (*self.results, *results) if r.score is not None))
+        if len(scales) > 1:
+            way_out = f"with --scale {quote(scales[0])}" if scales[0] else "with no --scale"
+            detail = (
+                f"The results of one run have one scale, and these have {scales[1] or 'none'}. Send them {way_out}."
+            )
+            raise Refusal.conflict("scored_differently", detail, scales=[scale or "" for scale in scales])
 
     def _not_in_plan(self, tasks: list[str], *, some_are: bool) -> Refusal:
         near = {task: near_spellings(task.rpartition("/")[2], self.repetitions) for task in tasks[:10]}

@@ -37,6 +37,7 @@ def read(
     scorer: str | None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
 ) -> "Upload":
     # The readers are loaded late, because their libraries change the settings of `csv` and `mimetypes`.
     from runs.formats.upload import read_paths
@@ -48,6 +49,7 @@ def read(
             scorer=scorer,
             where=where,
             metrics=metrics,
+            scale=scale,
             limits=local_limits(),
         )
 

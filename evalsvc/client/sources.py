@@ -17,7 +17,7 @@ from evalsvc.client.sending import local_limits
 from evalsvc.refusal import Refusal
 
 Source: TypeAlias = str | PathLike[str] | BinaryIO
-SUFFIXES = (".gz", ".tgz", ".tar", ".zip", ".csv", ".tsv", ".json", ".jsonl", ".txt", ".xlsx")
+SUFFIXES = (".gz", ".tgz", ".tar", ".zip", ".csv", ".tsv", ".json", ".jsonl", ".txt", ".xlsx", ".parquet")
 
 
 def address_of(source: Source) -> httpx.URL | None:

@@ -10,14 +10,14 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
 from typing import IO, Any, BinaryIO, cast
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
-from evalsvc.tables import workbooks
+from evalsvc.tables import parquet, workbooks
 from evalsvc.tables.values import printable
 
 if sys.version_info >= (3, 14):
@@ -40,6 +40,7 @@ _READABLE = (
     ".txt",
     ".eval",
     ".xml",
+    ".parquet",
     ".xlsx",
     ".xlsm",
     ".gz",
@@ -119,8 +120,9 @@ class Unpacker:
         head = file.read(tarfile.BLOCKSIZE)
         is_gzip, is_zip = head.startswith(b"\x1f\x8b"), head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
         is_tar = head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]
+        is_parquet = head.startswith(parquet.MAGIC + b"\x15")  # The byte that follows opens its first structure.
         stream = _Forward(head, file, None if counted or is_gzip else self._count_bytes)
-        if not (is_gzip or is_zip or is_tar):
+        if not (is_gzip or is_zip or is_tar or is_parquet):
             yield Member(name, _chunks(stream, name))
         elif layer == MOST_LAYERS:
             raise Refusal.malformed("bad_archive", f"{name}: archives are nested too deeply. Unpack them first.")
@@ -128,13 +130,12 @@ class Unpacker:
             yield from self._open(gzip.GzipFile(fileobj=cast(BinaryIO, stream)), name, layer + 1, counted=False)
         elif is_tar:
             yield from self._tar(stream, name, layer + 1)
-        elif layer == 0 and file.seekable():
-            yield from self._zip(file, name, layer + 1)
-        else:
-            with tempfile.SpooledTemporaryFile(max_size=16 * CHUNK) as spool:  # a zip's index is at its end
-                for chunk in _chunks(stream, name):
-                    spool.write(chunk)
-                yield from self._zip(spool, name, layer + 1)
+        else:  # The index of a zip, and of Parquet, is at its end.
+            with nullcontext(file) if layer == 0 and file.seekable() else _spooled(stream, name) as whole:
+                if is_parquet:
+                    yield Member(name, parquet.as_json_lines(whole, name, self._count_bytes))
+                else:
+                    yield from self._zip(whole, name, layer + 1)
 
     def _tar(self, stream: "_Forward", name: str, layer: int) -> Iterator[Member]:
         with stream.reading_headers():
@@ -233,6 +234,14 @@ def _refusing_damage(name: str) -> Iterator[None]:
             raise
         detail = f"{printable(name)}: the archive is damaged or cut off. Pack or download it again."
         raise Refusal.malformed("bad_archive", detail, member=printable(name)) from None
+
+
+@contextmanager
+def _spooled(stream: "_Forward", name: str) -> Iterator[IO[bytes]]:
+    with tempfile.SpooledTemporaryFile(max_size=16 * CHUNK) as spool:
+        for chunk in _chunks(stream, name):
+            spool.write(chunk)
+        yield spool
 
 
 def _refusing(refusal: Refusal) -> Iterator[bytes]:

@@ -39,6 +39,10 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _DECIMAL = re.compile(r"[^.,]*\d([.,])\d+[^.,]*", re.ASCII)
 _DOLLARS = re.compile(r"^([+-]?)(?:us ?\$|\$|usd) ?| ?(?:us ?\$|\$|usd)$")
 _LONGEST_NUMBER = 100
+_NO_SCORE = (
+    "must be a number, a percentage, or pass or fail. State what other words are worth (--scale WORD=SCORE),"
+    " such as partial=0.5, down=error, or *=0 for all the rest"
+)
 
 
 def is_blank(cell: object) -> bool:
@@ -105,7 +109,7 @@ class Notation:
                 return UNSCORED
             percent = percent or word.endswith("%")
             # No score reaches a thousand, so a comma is a decimal mark.
-            cell = _plain(word.removesuffix("%").rstrip().replace(",", "."), field)
+            cell = _plain(word.removesuffix("%").rstrip().replace(",", "."), field, _NO_SCORE)
         elif is_blank(cell):
             return None
         if percent and isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e9:
@@ -172,7 +176,7 @@ def _ungrouped(word: str, field: str, problem: str = "must be a number") -> floa
     return _plain(word.replace(",", "."), field, problem)
 
 
-def _plain(word: str, field: str, problem: str = "must be a number, a percentage, or pass or fail") -> float:
+def _plain(word: str, field: str, problem: str) -> float:
     if len(word) > _LONGEST_NUMBER or not _PLAIN.fullmatch(word):
         raise BadValue(field, problem)
     return float(word)

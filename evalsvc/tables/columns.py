@@ -1,15 +1,17 @@
-"""Which column holds which field, and which of a row's fields give its score."""
+"""Which column holds which field."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from evalsvc.refusal import Refusal, did_you_mean, listing
-from evalsvc.tables import cells, values
+from evalsvc.tables import cells
 from evalsvc.tables.cells import UNSCORED, Notation
 from evalsvc.tables.dates import ORDERS
+from evalsvc.tables.scale import Scale
 from evalsvc.tables.signs import Sign, sign_of
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.values import BadValue, printable
@@ -40,11 +42,13 @@ COMMON_FIELDS = {
 }
 VERDICT = "verdict"  # a `passed` column that has no `total` beside it
 SCORE_FIELDS = ("passed", "score", "reward", VERDICT, "resolved")
+PART = "part"  # one of the columns of `score=a&b`, all of which must pass
 TALLY = frozenset({"successes", "trials"})  # one row that stands for several attempts
 ROWS = "rows"  # in `columns`: the path to the rows inside a JSON document
 AGENTS = "agents"  # in `columns`: a pattern for the headers of a table that has a column for each agent
 PREFIX = "prefix"  # in `columns`: the headers whose values go before each task's name
 FILE, FOLDER = "file", "folder"  # stand for a row's place, where no column has that header
+LIST = "list"  # stands for the key of the JSON list that holds a row
 DATES = "dates"  # in `columns`: whether 03/02/2026 has the day or the month first
 SHEET = "sheet"  # in `where`: the sheet of a workbook
 METRIC = "metrics."  # starts the field of a column that `metrics` names
@@ -79,11 +83,14 @@ class Column:
 class Layout:
     """The columns of one header that hold known fields."""
 
-    def __init__(self, headers: Sequence[str], columns: Iterable[Column], notation: Notation) -> None:
+    def __init__(
+        self, headers: Sequence[str], columns: Iterable[Column], notation: Notation, scale: Scale | None = None
+    ) -> None:
+        self.scale = scale
         self.headers = headers
         self.notation = notation
         self.columns = tuple(columns)
-        self.fields = frozenset(column.field for column in self.columns)
+        self.fields = frozenset("score" if column.field == PART else column.field for column in self.columns)
         parsers: dict[str, Callable[[object, str], Any]] = {
             "text": cells.text,
             "optional_text": cells.optional_text,
@@ -94,7 +101,8 @@ class Layout:
             "metric": notation.metric,
             "raw": cells.raw,
         }
-        self.percentages = [column for column in self.columns if column.kind == "percentage"]
+        self.percentages = [column for column in self.columns if column.kind == "percentage" and not scale]
+        self._scaled = next((field for field in SCORE_FIELDS[1:] if field in self.fields), None) if scale else None
         self._parsers = [(column.field, column.index, column.header, parsers[column.kind]) for column in self.columns]
 
     @cached_property
@@ -123,8 +131,15 @@ class Layout:
     def parse(self, row: Sequence[object]) -> dict[str, Any]:
         """The fields that have a value."""
         found: dict[str, Any] = {}
+        parts = []
         for field, index, header, parse in self._parsers:
-            value = parse(row[index], header)
+            if self.scale and field in (self._scaled, PART):
+                value = self.scale.score(row[index], header, self.notation, self._maximum(row), parse)
+            else:
+                value = parse(row[index], header)
+            if field == PART:
+                parts.append(value)
+                continue
             if value is None:
                 continue
             if field in found and not (isinstance(value, str | int | float) and value == found[field]):
@@ -132,7 +147,25 @@ class Layout:
                 way_out = f"Keep one, or choose with `columns` (--column {field}=HEADER)"
                 raise BadValue(header, f"and `{printable(other)}` both give `{field}`, and they disagree. {way_out}")
             found[field] = value
-        return found
+        return found | {"score": _lowest(parts)} if parts else found
+
+    def is_score(self, cell: object) -> bool:
+        """True for a verdict or a number on the scale."""
+        if self.scale is None or self.scale.maxima:
+            return self.notation.is_score(cell)
+        with suppress(BadValue):
+            return self.notation.is_score(self.scale.score(cell, "", self.notation, None, self.notation.score))
+        return False
+
+    def _maximum(self, row: Sequence[object]) -> object:
+        at = self.position(self.scale.maxima) if self.scale and self.scale.maxima else None
+        return None if at is None else row[at]
+
+
+def _lowest(parts: list[Any]) -> object:
+    """A failure decides, whatever became of the other parts."""
+    known = [part for part in parts if isinstance(part, int | float)]
+    return min(known) if len(known) == len(parts) or 0 in known else UNSCORED
 
 
 class Schema:
@@ -146,6 +179,7 @@ class Schema:
         *,
         where: Mapping[str, str] | None = None,
         metrics: Mapping[str, str] | None = None,
+        scale: str | None = None,
         keyed_by: Sequence[str] = (),
     ) -> None:
         """`keyed_by` are the fields that the keys of a JSON object may stand for, from the outside in."""
@@ -157,6 +191,7 @@ class Schema:
         if self.dates not in (None, *ORDERS):
             raise Refusal.malformed("invalid_columns", f"`{DATES}` is {' or '.join(ORDERS)}.", field=DATES)
         self.where = dict(where or {})
+        self.scale = Scale.parse(scale) if scale else None
         self.keyed_by = keyed_by
         self._metrics = {METRIC + name: header for name, header in (metrics or {}).items()}
         self.has_metrics = bool(metrics)
@@ -181,13 +216,16 @@ class Schema:
         }
         for field, header in self.chosen.items():
             self._meanings.setdefault(_key(header), []).append(field)
+        parts = self.chosen.get("score", "").split("&")
+        self._parts = [part.strip() for part in parts] if len(parts) > 1 else []
         self._spellings = spellings
         self._cached_layout = lru_cache(maxsize=32)(self.layout)
 
     @property
     def named_headers(self) -> list[str]:
         """Every header that the sender named. In JSON, each may be a dotted path."""
-        return [*self.chosen.values(), *self._metrics.values(), *self.where, *self.prefix]
+        maxima = [self.scale.maxima] if self.scale and self.scale.maxima else []
+        return [*self.chosen.values(), *self._metrics.values(), *self.where, *self.prefix, *self._parts, *maxima]
 
     def knows(self, header: str) -> bool:
         return _key(header) in self._meanings or _key(header) in self._spellings
@@ -197,6 +235,10 @@ class Schema:
 
     def layout(self, headers: Sequence[str], notation: Notation | None = None) -> Layout:
         columns = [column for index, header in enumerate(headers) for column in self._columns(index, header)]
+        if self._parts and not any(column.field == "score" for column in columns):
+            columns = self._with_parts(headers, columns)
+        if self.scale and any(column.field in ("score", "reward") for column in columns):
+            columns = [column for column in columns if column.field not in ("passed", "total")]  # They would win.
         if not self._has_a_tally(columns):
             columns = [column for column in columns if column.field not in TALLY]
         costs = [column for column in columns if column.field == "cost_usd"]
@@ -211,7 +253,15 @@ class Schema:
         for at, column in enumerate(columns):
             if column.field == "passed" and unpaired and _key(column.header) != "f2ppassed":
                 columns[at] = Column(VERDICT, column.header, column.index, "score")
-        return Layout(headers, columns, notation or Notation())
+        return Layout(headers, columns, notation or Notation(), self.scale)
+
+    def _with_parts(self, headers: Sequence[str], columns: list[Column]) -> list[Column]:
+        """All of them or none, since a part alone would score too high."""
+        found = {_key(header): at for at, header in enumerate(headers) if _key(header) in map(_key, self._parts)}
+        if len(found) < len(set(map(_key, self._parts))):
+            return columns
+        others = [column for column in columns if column.index not in found.values()]
+        return others + [Column(PART, headers[at].strip(), at, "score") for at in found.values()]
 
     def _has_a_tally(self, columns: Sequence[Column]) -> bool:
         """Either column means something else when it stands alone. Beside a score, `passes` may well count tests."""
@@ -282,45 +332,3 @@ def list_headers(headers: Sequence[str]) -> str:
         return ""
     named = ("…" if LIKE_A_KEY.search(header) else printable(header.strip()) for header in headers if header.strip())
     return f" The headers are {listing(named, most=20)}."
-
-
-@dataclass(slots=True)
-class Score:
-    value: float | None = None
-    passed: int | None = None
-    total: int | None = None
-    reward_only: bool = False
-    crashed: bool = False  # the verifier did
-    unscored: bool = False  # the row says so
-
-
-def score_of(row: Mapping[str, Any]) -> Score:
-    """Counts win over a score, and a score over a reward or a verdict."""
-    passed, total = row.get("passed"), row.get("total")
-    if total == UNSCORED:
-        total = None
-    if row.get("reward") == -1:
-        return Score(crashed=True)
-    if passed is not None and total is not None and passed != UNSCORED:
-        passed, total = values.count(passed, "passed"), values.count(total, "total")
-        if passed or total:
-            return Score(values.share_passed(passed, total), passed, total)
-        if not row.keys() & {"score", "reward", "error"}:  # no test ran
-            return Score(unscored=True)
-    elif passed is not None and "score" not in row:
-        if passed != UNSCORED and not isinstance(passed, bool):
-            values.share_passed(values.count(passed, "passed"), None)
-        row = {VERDICT: passed, **row}
-    for field in SCORE_FIELDS[1:]:
-        if (value := row.get(field)) is None:
-            continue
-        if value == UNSCORED:
-            return Score(unscored=True)
-        if field == VERDICT and value not in (0, 1):
-            raise BadValue("passed", "must be pass or fail (1 or 0) when there is no `total`. Add a `total` column")
-        return Score(fraction_of(value, field), reward_only=field != "score")
-    return Score()
-
-
-def fraction_of(value: object, field: str) -> float | None:
-    return float(value) if isinstance(value, bool) else values.fraction(value, field)

@@ -12,14 +12,18 @@ from evalsvc.tables.cells import Notation
 from evalsvc.tables.columns import Layout, Schema
 from evalsvc.tables.stated import SUMMARY, ColumnTotals
 from evalsvc.tables.text import Text, unreadable, weight
+from evalsvc.tables.token_names import meaning_of
 
 DELIMITERS = ",;\t|"
 HEADER_LINES = 50  # how far down the header may be
 WIDEST_HEADER = 1 << 16
 SAMPLE_LINES, SAMPLE_SIZE = 1000, 1 << 18
+FEWEST_ABOVE = 3  # rows that can show how many digits a column has
 MOST_EMPTY_ROWS = 1 << 21  # twice a spreadsheet's height
 
 _NUMBER = re.compile(r"[+-]?\d[\d.,]* ?%?")
+_DANGLING = re.compile(r"\$?\d+(?:[.,]|\.\d+e-?)", re.IGNORECASE)
+_DIGITS = re.compile(r"\$?(\d+)(?:[.,](\d+))?")
 _RULE = re.compile(r"[\s:=\-\x1a]*|```\w*")  # blank, or drawn by a terminal or Markdown
 
 csv.field_size_limit(2**31 - 1)  # rows are bounded here, and a cell may well hold a whole log
@@ -65,8 +69,10 @@ class Delimited:
                         raise unreadable("malformed_file", self.name, "millions of rows are empty. Remove them")
                     continue
                 is_summary = len(summaries) < 3 and SUMMARY.fullmatch(first) and self._is_summary(first, row)
-                if len(row) < named_width and self._in_unfinished_line and not is_summary:
-                    problem = "the file is cut off in this row. Send the whole file, or end the row with a line break"
+                if self._in_unfinished_line and not is_summary and (len(row) < named_width or self._ends_short(row)):
+                    problem = (
+                        "the file looks cut off in this row. Send the whole file, or end the row with a line break"
+                    )
                     raise unreadable("malformed_file", self.name, problem, number)
                 if len(row) > width and any(map(str.strip, row[width:])):
                     problem = f"{len(row)} cells stand under {width} headers. Quote a cell that holds the separator"
@@ -85,6 +91,24 @@ class Delimited:
         for number, row in summaries:
             totals.check(self.name, number, row)
         self.summary_rows = len(summaries)
+
+    def _ends_short(self, row: list[str]) -> bool:
+        """Whether the last cell is a number with a dangling mark, or with fewer digits than all those above it."""
+        at, cell = len(row) - 1, row[-1].strip()
+        kinds = {column.kind for column in self.layout.columns if column.index == at and column.field != "trial"}
+        if not (kinds or (at < len(self.layout.headers) and meaning_of(self.layout.headers[at]))):
+            return False
+        if _DANGLING.fullmatch(cell):
+            return True
+        above = [
+            _DIGITS.fullmatch(each[at].strip()) for each in self.sample[:-1] if at < len(each) and each[at].strip()
+        ]
+        if not (own := _DIGITS.fullmatch(cell)) or len(above) < FEWEST_ABOVE or not all(above) or "text" in kinds:
+            return False
+        decimals, whole = (min(len(each[part] or "") for each in above if each) for part in (2, 1))
+        if decimals:
+            return decimals > max(1, len(own[2] or "")) and not (own[1] == "1" and "score" in kinds)
+        return not own[2] and own[1] != "0" and len(own[1]) < whole - 1
 
     def _task(self, row: list[str]) -> str:
         column = self.layout.column("task")

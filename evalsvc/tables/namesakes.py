@@ -18,7 +18,7 @@ MOST_COLUMNS = 16
 class Role(Enum):
     SCOPE = (  # Names are unique only within it.
         r"((task|test|eval|problem|question)_)?(category|dataset|data_set|benchmark|bench|suite|split|subset|subject"
-        r"|domain|topic|language|lang|repo|repository|project|track|collection|group)(_name|_id)?"
+        r"|domain|topic|language|lang|repo|repository|project|track|collection|group|list)(_name|_id)?"
     )
     ITEM = (
         r"(item|case|test_case|testcase|example|subtask|doc|test)(_(id|name|no|index|idx))?|(question|problem)_(id|no)"

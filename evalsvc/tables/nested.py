@@ -7,7 +7,7 @@ from typing import Any
 
 from evalsvc.tables import cells
 from evalsvc.tables.cells import Notation
-from evalsvc.tables.columns import Schema
+from evalsvc.tables.columns import LIST, Schema
 from evalsvc.tables.records import Omitted
 from evalsvc.tables.stated import is_figure
 
@@ -19,10 +19,11 @@ Fields = dict[str, Any]
 
 
 def at_path(value: Any, path: str) -> Any:
-    """`a.b.0` is `value["a"]["b"][0]`. A key may hold dots itself. `ABSENT` if there is no such value."""
+    """`a.b.0` is `value["a"]["b"][0]`, and -1 is the last item. A key may hold dots itself. `ABSENT` if there is no such value."""
     if isinstance(value, list):
         head, dot, rest = path.partition(".")
-        inner = value[int(head)] if head.isdecimal() and len(head) < 9 and int(head) < len(value) else ABSENT
+        is_inside = re.fullmatch(r"-?[0-9]{1,8}", head) and -len(value) <= int(head) < len(value)
+        inner = value[int(head)] if is_inside else ABSENT
         return at_path(inner, rest) if dot else inner
     if not isinstance(value, dict):
         return Omitted if value is Omitted else ABSENT
@@ -52,16 +53,51 @@ def _nested(fields: Fields, prefix: str = "", depth: int = 1) -> Iterator[tuple[
             yield from _nested(value, f"{prefix}{key[:100]}.", depth + 1)
 
 
-def paths_to_rows(document: Mapping[str, Any], prefix: str = "", depth: int = 1) -> Iterator[str]:
-    """Places that may hold rows, for a refusal to suggest."""
+def paths_to_rows(document: Mapping[str, Any], schema: Schema, prefix: str = "", depth: int = 1) -> Iterator[str]:
+    """Places that may hold rows, for a refusal to suggest. One of several lists would be only a part of them."""
+    lists = {key: value for key, value in document.items() if value is Omitted or _holds_rows(value)}
+    if len(lists) > 1 and all(value is Omitted or _names_a_task(value[0], schema) for value in lists.values()):
+        yield f"{prefix}*"
+    elif len(lists) > 1 and len(lists) == len(document) and prefix:
+        yield prefix.removesuffix(".")
+    else:
+        yield from (prefix + key for key in lists)
     for key, value in document.items():
-        if value is Omitted or (isinstance(value, list) and value and isinstance(value[0], dict)):
-            yield prefix + key
-        elif isinstance(value, dict) and value:
+        if isinstance(value, dict) and value:
             if all(isinstance(item, dict) or Notation().is_score(item) for item in value.values()):
                 yield prefix + key
             if depth < DEEPEST:
-                yield from paths_to_rows(value, f"{prefix}{key}.", depth + 1)
+                yield from paths_to_rows(value, schema, f"{prefix}{key}.", depth + 1)
+
+
+def _holds_rows(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _names_a_task(row: Fields, schema: Schema) -> bool:
+    return "task" in schema.layout_of(flattened(row, schema.named_headers)).fields
+
+
+def listed_rows(document: Fields, schema: Schema) -> list[tuple[str, Fields]]:
+    """The rows of an object with several lists, as one for each language, if each list is a whole table."""
+    lists = {key: value for key, value in document.items() if _holds_rows(value)}
+    firsts = (flattened(rows[0], schema.named_headers) for rows in lists.values())
+    if len(lists) < 2 or Omitted in document.values() or not all(schema.fits(schema.layout_of(row)) for row in firsts):
+        return []
+    return [(key, {LIST: key, **(row if isinstance(row, dict) else {})}) for key in lists for row in lists[key]]
+
+
+def column_rows(document: Fields, schema: Schema) -> list[tuple[str, Fields]]:
+    """The rows of an object with a list for each column, or with an object for each, as pandas writes it."""
+    columns = {
+        key: dict(enumerate(value)) if isinstance(value, list) else value
+        for key, value in document.items()
+        if isinstance(value, list | dict)
+    }
+    indexes = {tuple(column) for column in columns.values()}
+    if len(indexes) != 1 or Omitted in document.values() or not schema.fits(schema.layout_of(columns)):
+        return []
+    return [(str(at), {key: column[at] for key, column in columns.items()}) for at in indexes.pop()]
 
 
 def keyed_rows(document: object, schema: Schema) -> list[tuple[str, Fields]]:
@@ -113,7 +149,7 @@ def _are_outcomes(rows: Iterable[Fields], schema: Schema) -> bool:
     for row in rows:
         if not schema.fits(schema.layout_of(row)):
             continue
-        if bare not in row or Notation().is_score(row[bare]) or len(row) > len(schema.keyed_by) + 1:
+        if bare not in row or schema.layout([]).is_score(row[bare]) or len(row) > len(schema.keyed_by) + 1:
             sound += 1
         elif not cells.is_ungraded(row[bare]):
             odd += 1

@@ -6,19 +6,25 @@ bulky parts (transcripts, token ids, images) are passed over, so memory does not
 
 import json
 import re
+from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import chain, count
+from pathlib import Path
 from typing import Any
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
-from evalsvc.tables.text import Text, unreadable, weight
+from evalsvc.tables.archives import CHUNK, Member
+from evalsvc.tables.columns import LIST
+from evalsvc.tables.text import Text, open_text, unreadable, weight
 
 WINDOW = 1 << 19
 OVERHEAD = 64  # what any kept value weighs
 SLIGHT = 1024
 ROW_LISTS = ("rows", "results", "trials", "data", "samples", "trial_results", "simulations")
+LISTS_BY_TASK = "eval"  # EvalPlus has a list for each task under this key, after a `date`
 INNER_ENVELOPE = "results"  # promptfoo has its rows under this key twice
 
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -66,28 +72,47 @@ def records(text: Text, limits: Limits) -> Iterator[Record]:
 
 
 def records_at(text: Text, limits: Limits, path: str) -> Iterator[Record]:
-    """Only what lies at a dotted path of each document: the rows of a list, or an object as a document of its own."""
+    """Only what lies at a dotted path of each document: the rows of a list, or an object as a document of its own.
+
+    A `*` stands for any key. It reaches only lists, whose rows get the keys as their `LIST`.
+    """
     scanner, rows = _Scanner(text, limits), count(1)
     while scanner.peek():
-        for _ in _descend(scanner, path, depth=1):
+        for keys in _descend(scanner, path, depth=1):
             if scanner.peek() == "[":
                 for _ in scanner.items("]"):
-                    yield _row(text.name, scanner.record(), next(rows), None)
+                    row = scanner.record()
+                    if isinstance(row, dict) or not keys:
+                        yield _row(text.name, {LIST: "/".join(keys), **row} if keys else row, next(rows), None)
+            elif keys:
+                scanner.part(depth=1)
             elif isinstance(document := scanner.record(), dict):
                 yield Record(text.name, document)
 
 
-def _descend(scanner: "_Scanner", path: str, depth: int) -> Iterator[None]:
-    """Stops before the value at `path`, for the caller to read it, and passes over everything else."""
+def is_whole_json(path: Path, limits: Limits) -> bool:
+    """Found out in the memory that reading it would take."""
+    with path.open("rb") as file:
+        try:
+            text = open_text(Member(path.name, iter(partial(file.read, CHUNK), b"")))
+            deque(records(text, limits) if text else (), maxlen=0)
+        except Refusal as refusal:
+            return refusal.code != "malformed_file"
+    return text is not None
+
+
+def _descend(scanner: "_Scanner", path: str, depth: int) -> Iterator[tuple[str, ...]]:
+    """Stops before each value at `path` for the caller to read it, and gives the keys that a `*` stood for."""
     mark = scanner.peek()
     if mark not in ("{", "["):
         scanner.part(depth)
         return
     for key in scanner.object_keys() if mark == "{" else (str(at) for at, _ in enumerate(scanner.items("]"))):
-        if key == path:
-            yield
-        elif path.startswith(f"{key}."):
-            yield from _descend(scanner, path[len(key) + 1 :], depth + 1)
+        step, own = ("*", (key,)) if path.partition(".")[0] == "*" else (key, ())
+        if step == path:
+            yield own
+        elif path.startswith(f"{step}."):
+            yield from (own + keys for keys in _descend(scanner, path[len(step) + 1 :], depth + 1))
         else:
             scanner.part(depth)
 
@@ -103,6 +128,10 @@ def _take_rows(envelope: dict[str, Any], member: str) -> Iterator[Record]:
             holder, under = envelope[key], f"{key}.{key}"
         if isinstance(holder.get(key), list):
             yield from (_row(member, item, at, under) for at, item in enumerate(holder.pop(key), 1))
+    lists = envelope.get(LISTS_BY_TASK)
+    if "date" in envelope and isinstance(lists, dict) and all(isinstance(rows, list) for rows in lists.values()):
+        items = chain.from_iterable(envelope.pop(LISTS_BY_TASK).values())
+        yield from (_row(member, item, at, LISTS_BY_TASK) for at, item in enumerate(items, 1))
 
 
 def _walk_envelope(scanner: "_Scanner", member: str, outer: str = "") -> Generator[Record, None, dict[str, Any]]:
@@ -112,6 +141,11 @@ def _walk_envelope(scanner: "_Scanner", member: str, outer: str = "") -> Generat
             for row, _ in enumerate(scanner.items("]"), 1):
                 yield _row(member, scanner.record(), row, outer + key)
             size += SLIGHT
+        elif key == LISTS_BY_TASK and "date" in envelope and scanner.peek() == "{":
+            rows = count(1)
+            for _ in scanner.object_keys():
+                for _ in scanner.items("]") if scanner.peek() == "[" else [None]:
+                    yield _row(member, scanner.record(), next(rows), key)
         elif key == INNER_ENVELOPE and not outer and scanner.peek() == "{":
             envelope[key] = yield from _walk_envelope(scanner, member, f"{key}.")
         else:
@@ -265,6 +299,9 @@ class _Scanner:
         self._lines_dropped += self._buffer.count("\n", 0, self._at)
         pieces = [self._buffer[self._at :]]
         for chunk in self._text.chunks:
+            if "\0" * 8 in chunk:
+                problem = "the JSON is cut off, and zeros follow, as after a crash. Send the whole file"
+                raise unreadable("malformed_file", self._text.name, problem)
             pieces.append(chunk)
             size += len(chunk)
             if size > 2 * WINDOW:

@@ -10,7 +10,8 @@ from statistics import fmean, median
 from typing import Any
 
 from evalsvc.refusal import Refusal
-from evalsvc.tables.columns import SCORE_FIELDS, Layout, score_of
+from evalsvc.tables.columns import SCORE_FIELDS, Layout
+from evalsvc.tables.scores import score_of
 from evalsvc.tables.signs import words
 from evalsvc.tables.text import place
 from evalsvc.tables.values import BadValue, printable

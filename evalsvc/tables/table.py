@@ -1,19 +1,30 @@
 """The content of a file, sorted by its structure into the records of a known format or the rows of a table."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables import cells, nested
+from evalsvc.tables import cells, nested, strangers
 from evalsvc.tables.archives import Member
 from evalsvc.tables.cells import Notation
-from evalsvc.tables.columns import PREFIX, SHEET, Layout, Schema, places_of, same_header
+from evalsvc.tables.columns import (
+    FILE,
+    FOLDER,
+    PREFIX,
+    ROWS,
+    SCORE_FIELDS,
+    SHEET,
+    Layout,
+    Schema,
+    places_of,
+    same_header,
+)
 from evalsvc.tables.delimited import Delimited
 from evalsvc.tables.records import ROW_LISTS, Omitted, Record, records, records_at
-from evalsvc.tables.selection import ANY, Selection, is_about_attempts, label, shown
+from evalsvc.tables.selection import ANY, Selection, flag, is_about_attempts, label, shown
 from evalsvc.tables.stated import RowTotals
 from evalsvc.tables.text import Text, open_text, place, unreadable
 from evalsvc.tables.values import BadValue, printable
@@ -65,6 +76,7 @@ class Content(Generic[F]):
         where = {name: value for name, value in where.items() if not is_about_attempts(name, value)}
         self._selection = Selection(where) if where else None
         self._other_paths: list[str] = []
+        self._may_be_one_task = False
         self.is_json = False
         self.is_keyed = False  # an object keyed by task, which has the fewest marks of all formats
         self.is_wide = False
@@ -80,7 +92,13 @@ class Content(Generic[F]):
             detail = f"{self._member.name}: `where` names another sheet, `{printable(sheets[0], 60)}`."
             self.misfit = Refusal.impossible("no_rows_selected", detail, member=self._member.name)
             return iter(())
-        text = open_text(self._member)
+        head = next(self._member.chunks, b"")
+        if problem := strangers.pointer_problem(head):
+            raise unreadable("pointer_file", self._member.name, problem)
+        if problem := strangers.format_problem(head):
+            self.misfit = unreadable("unknown_format", self._member.name, problem)
+            return iter(())
+        text = open_text(replace(self._member, chunks=chain([head], self._member.chunks)))
         self.is_json = bool(text and text.is_json)
         if text is None:
             self.misfit = unreadable("empty_file", self._member.name, "the file is empty. Send it once it is written")
@@ -137,7 +155,8 @@ class Content(Generic[F]):
                 if totals:
                     self.envelope = first.fields
                     is_default_score = self._schema.chosen.keys().isdisjoint({"score", "reward", "passed", "resolved"})
-                    self.notes += totals[1].check(text.name, first.fields, totals[0], scores_too=is_default_score)
+                    scores_too = is_default_score and not self._schema.scale
+                    self.notes += totals[1].check(text.name, first.fields, totals[0], scores_too=scores_too)
                 elif not found and first.row is None:
                     found = yield from self._keyed(text.name, first.fields, has_lists)
                 break
@@ -156,26 +175,40 @@ class Content(Generic[F]):
         elif not self._nearest.headers:
             return unreadable("empty_file", name, "the JSON has no rows. Send a list of objects")
         misfit = self._schema.misfit(name, self._nearest, _FOR_JSON)
-        if paths := [f"{path}.{each}" if path else each for each in shown(self._other_paths) if each != "…"]:
-            misfit.detail += f" If the rows lie under {listing(paths, 5)}, say which (--column rows={paths[0]})."
+        plain = [each for each in self._other_paths if shown([each.replace("*", "x")]) != ["…"]]
+        if paths := [f"{path}.{each}" if path else each for each in plain]:
+            misfit.detail += (
+                f" If the rows lie under {listing(paths, 5)}, say which ({flag('column', ROWS, paths[0])})."
+            )
+        elif self._may_be_one_task:
+            by_folder, by_file = (flag("column", "task", place) for place in (FOLDER, FILE))
+            misfit.detail += f" If each file holds one task, name it by its place ({by_folder}, or {by_file})."
         return misfit
 
     def _keyed(self, name: str, document: dict[str, Any], has_lists: bool) -> Generator[Row, None, bool]:
-        """Returns whether the document, or an object under one of the usual keys, is keyed by task."""
+        """Returns whether the document, or an object under one of the usual keys, holds rows."""
         inner = [document[key] for key in ROW_LISTS if isinstance(document.get(key), dict)]
         keyed = inner[0] if len(inner) == 1 else document
         # A list under one of the usual keys has been taken out, so it would be lost if that key were a task's name.
-        if has_lists or not (rows := nested.keyed_rows(keyed, self._schema)):
-            self._other_paths = list(islice(nested.paths_to_rows(document), 20))
+        rows = [] if has_lists else nested.column_rows(keyed, self._schema) or nested.listed_rows(keyed, self._schema)
+        if not rows and not has_lists:
+            rows = nested.keyed_rows(keyed, self._schema)
+            self.is_keyed = bool(rows)
+        if not rows:
+            self._other_paths = list(dict.fromkeys(islice(nested.paths_to_rows(document, self._schema), 20)))
+            self._may_be_one_task = "task" not in self._nearest.fields and not self._nearest.fields.isdisjoint(
+                SCORE_FIELDS
+            )
             return False
-        self.is_keyed = True
         totals = RowTotals()
         for row in self._watched(self._json_rows(name, self._keyed_records(name, rows))):
             yield row
             totals.add(row.fields())
         if keyed is not document and not self._selection:
             under = next(key for key in ROW_LISTS if document.get(key) is keyed)
-            self.notes += totals.check(name, document, under, scores_too=not self._schema.chosen)
+            self.notes += totals.check(
+                name, document, under, scores_too=not (self._schema.chosen or self._schema.scale)
+            )
         return True
 
     def _keyed_records(self, name: str, rows: list[tuple[str, dict[str, Any]]]) -> Iterator[Record]:
@@ -221,11 +254,15 @@ class Content(Generic[F]):
                 named[at] = "/".join([*filter(None, parts), task])
         return Row(row.number, row.layout, named)
 
+    def _flattened(self, record: Record) -> dict[str, Any]:
+        fields, task = nested.flattened(record.fields, self._named), self._schema.chosen.get("task")
+        return fields | {task: self._places[task]} if task in self._places and task not in fields else fields
+
     def _top_of_table(self, group: Iterator[Record]) -> list[Record]:
         top = []
         for record in group:
             top.append(record)
-            layout = self._schema.layout_of(nested.flattened(record.fields, self._named))
+            layout = self._schema.layout_of(self._flattened(record))
             if self._schema.fits(layout):
                 return top
             if len(layout.fields) > len(self._nearest.fields) or not self._nearest.headers:
@@ -237,7 +274,7 @@ class Content(Generic[F]):
     def _json_rows(self, name: str, group: Iterator[Record]) -> Iterator[Row]:
         seen: set[str] = set()
         for record in group:
-            fields = nested.flattened(record.fields, self._named)
+            fields = self._flattened(record)
             layout = self._schema.layout_of(fields)
             seen |= layout.fields
             yield Row(record.row, layout, tuple(fields.values()))

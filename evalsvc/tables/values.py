@@ -79,15 +79,14 @@ def number(value: object, field: str) -> float:
     raise BadValue(field, "must be a finite number, not NaN or infinity. Leave it empty if it is unknown")
 
 
-def fraction(value: object, field: str) -> float | None:
+def fraction(value: object, field: str, way_out: str = "Divide it by the best score that is possible") -> float | None:
     if value is None:
         return None
     share = number(value, field)
     if 0 < share <= 1:
         return share
     if not -ROUNDING <= share <= 1 + ROUNDING:
-        way_out = f". For a percentage, write {share / 100:g} or, in a table, {share:g}%" if 1 < share <= 100 else ""
-        raise BadValue(field, f"is {share:g}, but a score lies between 0 and 1{way_out}")
+        raise BadValue(field, f"is {share:g}, but a score lies between 0 and 1. {way_out}")
     return min(1.0, max(0.0, share))
 
 

@@ -47,7 +47,7 @@ class Wide:
         """The score's column keeps its header, so that a refusal can name it."""
         narrow = schema.layout([*self._headers, schema.header_for("score")], layout.notation)
         *named, score = narrow.columns
-        return Layout(narrow.headers, [*named, replace(score, header=header)], layout.notation)
+        return Layout(narrow.headers, [*named, replace(score, header=header)], layout.notation, layout.scale)
 
     def rows(self, row: Sequence[object]) -> Iterator[tuple[Layout, Sequence[object]]]:
         kept = [row[at] for at in self._kept]
@@ -61,4 +61,4 @@ def _holds_scores(layout: Layout, at: int, sample: Sequence[Sequence[object]]) -
     names_agents = "task" in layout.fields
     if is_figure(header) or (names_agents and _NO_AGENT.fullmatch(words(header))):
         return False
-    return 2 * sum(map(layout.notation.is_score, filled)) > len(filled)
+    return 2 * sum(map(layout.is_score, filled)) > len(filled)

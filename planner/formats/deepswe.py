@@ -4,8 +4,9 @@ from typing import Any
 
 from evalsvc.limits import Limits
 from evalsvc.tables import cells, values
-from evalsvc.tables.columns import Schema, fraction_of
+from evalsvc.tables.columns import Schema
 from evalsvc.tables.records import Record
+from evalsvc.tables.scores import fraction_of
 from evalsvc.tables.selection import Selection
 from evalsvc.tables.table import Row
 from evalsvc.tables.token_names import counts_in

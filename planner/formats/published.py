@@ -46,6 +46,7 @@ def read_trials(
     progress: Progress,
     where: Mapping[str, str] | None = None,
     scorer: str | None = None,
+    scale: str | None = None,
     price: Price | None = None,
 ) -> ImportedTrials:
     """`file` is seekable. `price` is asked about each trial that has tokens and no cost."""
@@ -61,8 +62,8 @@ def read_trials(
         return Unpacker(limits, "snapshot_bytes", still_working=report).members(file, name)
 
     progress(0.0)
-    options = ReadOptions(columns or {}, scorer or None, where or {}, pooled=True)
-    schema = table.schema(options.columns, options.where)
+    options = ReadOptions(columns or {}, scorer or None, where or {}, scale=scale, pooled=True)
+    schema = table.schema(options.columns, options.where, options.scale)
     unpacker = Unpacker(limits, "snapshot_bytes", still_working=lambda: progress(0.0))
     glances = _survey(unpacker.members(file, name), schema, limits)
     # A leaderboard or a sheet of task statistics looks like a column for each agent, so surer files come first.

@@ -9,6 +9,7 @@ from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables import values
 from evalsvc.tables.archives import Member
+from evalsvc.tables.columns import FILE, places_of
 from evalsvc.tables.values import BadValue
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.formats.table import named_configuration
@@ -19,7 +20,6 @@ from runs.formats.scorings import scoring_of
 from runs.formats.settling import Conditions, several_conditions
 from runs.formats.upload import Intake, Upload
 
-SUFFIXES = frozenset({"csv", "tsv", "txt", "json", "jsonl", "ndjson", "eval", "xml", "xlsx", "gz", "tgz", "tar", "zip"})
 NAMING = ("model", "agent", "effort")
 NOT_AGENTS = ("filter", "task", "suite", "dataset", "domain")  # another scoring or another benchmark
 
@@ -32,10 +32,7 @@ def by_submission(names: Sequence[str]) -> dict[str, str]:
 
 
 def title_of(submission: str) -> str:
-    title = submission.rpartition("/")[2]
-    while (parts := title.rpartition("."))[0] and parts[2].lower() in SUFFIXES:
-        title = parts[0]
-    return title
+    return places_of(submission)[FILE] or submission
 
 
 class Submissions:

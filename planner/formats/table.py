@@ -7,10 +7,11 @@ from typing import Any
 from evalsvc.limits import Limits
 from evalsvc.tables import values
 from evalsvc.tables.cells import UNSCORED
-from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Schema, fraction_of
+from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Schema
 from evalsvc.tables.conditions import Conditions
 from evalsvc.tables.namesakes import Namesakes, Role
 from evalsvc.tables.retries import REPLACED, RETRIED, Retries
+from evalsvc.tables.scores import fraction_of
 from evalsvc.tables.table import Row
 from evalsvc.tables.values import BadValue
 from planner.formats import deepswe
@@ -38,9 +39,11 @@ FIELDS = {
 OUTCOMES = ("score_value", "resolved", "reward")
 
 
-def schema(columns: Mapping[str, str] | None, where: Mapping[str, str] | None = None) -> Schema:
+def schema(
+    columns: Mapping[str, str] | None, where: Mapping[str, str] | None = None, scale: str | None = None
+) -> Schema:
     needs = [("task",), ("score", *SCORE_FIELDS, "successes"), ("model", "configuration", "agent")]
-    return Schema(FIELDS, needs, columns, where=where, keyed_by=("model", "task"))
+    return Schema(FIELDS, needs, columns, where=where, scale=scale, keyed_by=("model", "task"))
 
 
 class TrialTable:

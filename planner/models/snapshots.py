@@ -15,6 +15,7 @@ class Snapshot(Job):
     columns = models.JSONField(default=dict)
     where = models.JSONField(default=dict)
     scorer = models.TextField(blank=True)
+    scale = models.TextField(blank=True)
     source_url = models.TextField(blank=True)
     source_sha256 = models.TextField(blank=True)
     rates_digest = models.TextField(blank=True)  # With other rates, the same file makes another snapshot.

@@ -13,6 +13,7 @@ from evalsvc.core.jobs.queueing import existing_job, queue_job
 from evalsvc.core.jobs.running import Claim
 from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal
+from evalsvc.tables.scale import Scale
 from evalsvc.tables.values import printable
 from planner.formats.published import read_trials
 from planner.formats.task_details import read_task_details
@@ -22,7 +23,7 @@ from planner.rates import PriceList
 from planner.snapshots import packing, uploads
 
 READING_SHARE = 0.9  # of the progress
-OPTIONAL_INPUTS = ("runs", "where", "scorer", "rates_digest")
+OPTIONAL_INPUTS = ("runs", "where", "scorer", "scale", "rates_digest")
 BATCH_TRIALS, BATCH_ROWS = 100_000, 500
 
 
@@ -35,6 +36,7 @@ def import_snapshot(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
     scorer: str = "",
+    scale: str = "",
     source_url: str = "",
     source_sha256: str = "",
     runs: Sequence[str] = (),
@@ -56,6 +58,7 @@ def import_snapshot(
         "runs": list(runs),
         "where": dict(where or {}),
         "scorer": scorer,
+        "scale": scale and str(Scale.parse(scale)),
         "rates_digest": PriceList(actor.team_id).digest,
     }
     # Those that are unused stay out of the digest, so that a snapshot of release 0.1.0 is still recognised.
@@ -85,6 +88,7 @@ def perform_import(snapshot: Snapshot, claim: Claim) -> dict[str, Any]:
             columns=snapshot.columns,
             where=snapshot.where,
             scorer=snapshot.scorer,
+            scale=snapshot.scale,
             price=PriceList(snapshot.team_id).cost,
             limits=settings.LIMITS,
             progress=lambda share: claim.progress(READING_SHARE * share),

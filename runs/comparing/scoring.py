@@ -16,6 +16,7 @@ def on_one_scoring(baseline: Pool, candidate: Pool) -> tuple[tuple[Pool, Pool], 
 
     Any other difference is refused.
     """
+    _refuse_other_scales(baseline, candidate)
     _refuse_uneven_zeros(baseline, candidate)
     _refuse_uneven_zeros(candidate, baseline)
     if not (differing := scored_differently(baseline.results, candidate.results)):
@@ -44,6 +45,15 @@ def _all_say_if_solved(results: Iterable[Result]) -> bool:
     bare = [result for result in results if scoring_of(result) and not result.total]
     is_binary = all(result.reward_only and result.score in (0, 1) for result in bare)
     return is_binary and len(set(map(scoring_of, bare))) == 1
+
+
+def _refuse_other_scales(*pools: Pool) -> None:
+    if len(scales := list(dict.fromkeys(run.scale for pool in pools for run in pool.runs))) > 1:
+        detail = (
+            f"The runs were read on different scales, which alone makes a difference: "
+            f"{' and '.join(scale or 'none' for scale in scales)}. Submit all with the same `scale`."
+        )
+        raise Refusal.conflict("scored_differently", detail, scales=scales)
 
 
 def _refuse_uneven_zeros(strict: Pool, lenient: Pool) -> None:

@@ -44,7 +44,7 @@ class AlReader(Reader[Flags]):
         elif get("reward") == -1:
             outcome = {"error": CRASHED_VERIFIER}
         elif self.scorer == REWARD:
-            score = self.grade(get(REWARD), REWARD)
+            score = self.grade(get(REWARD), REWARD, record.fields)
             outcome = {"error": UNSCORED} if score is None else {"score": score, "reward_only": True}
         elif get("f2p_total") and not cells.is_ungraded(get("f2p_passed")):
             outcome = {"passed": get("f2p_passed"), "total": get("f2p_total")}

@@ -8,8 +8,9 @@ from typing import Any
 from evalsvc.refusal import listing
 from evalsvc.tables import values
 from evalsvc.tables.cells import UNSCORED as UNSCORED_CELL
-from evalsvc.tables.columns import SCORE_FIELDS, VERDICT, Field, Score, score_of
+from evalsvc.tables.columns import SCORE_FIELDS, VERDICT, Field
 from evalsvc.tables.failures import Failure, FailureTally, Gravity, failures, judged
+from evalsvc.tables.scores import Score, score_of
 from evalsvc.tables.signs import Sign
 from evalsvc.tables.table import Row
 from evalsvc.tables.text import place

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from evalsvc.tables import cells, values
-from evalsvc.tables.columns import Score, score_of
 from evalsvc.tables.outages import is_outage
+from evalsvc.tables.scores import Score, score_of
 from evalsvc.tables.usage import Counts, added, of_several_models
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
@@ -128,18 +128,24 @@ class Trial:
     def _score(self) -> tuple[Score, str | None]:
         given = {key: value for key, value in self.rewards.items() if not cells.is_ungraded(value)}
         scorer = self._reader.scorer
-        if given.get("reward") == -1:
+        scale, beside = self._reader.scale, (self.rewards, self._fields)
+        is_on_scale = scale and (scale.names(-1) or (scale.worst is not None and scale.worst < 0))
+        if given.get("reward") == -1 and not is_on_scale:
             return Score(crashed=True), None
         if not given or (scorer and scorer not in given):
             return Score(), None
         if scorer:
-            return Score(self._reader.grade(given[scorer], scorer), reward_only=scorer == "reward"), _scoring(scorer)
+            return Score(self._reader.grade(given[scorer], scorer, *beside), reward_only=scorer == "reward"), _scoring(
+                scorer
+            )
         if self.rewards.keys().isdisjoint(_REWARDS) or self._reader.options.names_only:
             key = (
                 next(iter(given)) if len(self.rewards) == 1 else self._reader.ambiguous_scorer(self.rewards, "rewards")
             )
-            return Score(self._reader.grade(given.get(key), "reward"), reward_only=True), _scoring(key)
+            return Score(self._reader.grade(given.get(key), "reward", *beside), reward_only=True), _scoring(key)
         known = {field: given[key] for key, field in _REWARDS.items() if key in given}
+        if scale and "reward" in known:
+            return Score(self._reader.grade(known["reward"], "reward", *beside), reward_only=True), REWARD
         if len(self._steps) > 1 and (share := _mean_share(known)) is not None:
             known = {"score": share}
         score = score_of(known)

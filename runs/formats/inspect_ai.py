@@ -154,7 +154,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             log, samples, [item.context for item in items if isinstance(item.context, dict)]
         )
         if not self.options.names_only:
-            _check_totals(log, header, samples)
+            _check_totals(log, header, samples, scores_too=not self.scale)
         results = [self._result(result, sample, header) for result, sample in samples]
         helpers = {model for _, sample in samples for model in sample.usage.of_agent(header.graders)} - {header.model}
         advice = "If one of them grades, give it the role `grader`."
@@ -220,7 +220,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
     def _sample(self, sample: dict[str, Any]) -> tuple[Result, Sample]:
         """The result is completed once the log's header is known."""
         given, usage = section(sample, "scores"), SampleUsage(sample)
-        scores = self._scores({scorer: section(given, scorer).get("value") for scorer in given})
+        scores = self._scores({scorer: section(given, scorer).get("value") for scorer in given}, sample)
         result = self.result(
             task=self.task(sample.get("id"), "id"),
             repetition=values.count(sample.get("epoch"), "epoch"),
@@ -257,7 +257,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
                     by_task[task][str(optional.at(reduction, "scorer"))] = optional.at(score, "value")
         return by_task
 
-    def _scores(self, by_scorer: dict[str, Any]) -> Scores:
+    def _scores(self, by_scorer: dict[str, Any], *sample: dict[str, Any]) -> Scores:
         """A scorer that gives a mapping has a score for each `scorer.key`."""
         scores: dict[str, Any] = {}
         for scorer, value in by_scorer.items():
@@ -269,8 +269,10 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
         if not fitting:
             return Scores(None, None, listing(values.printable(name, 60) for name in scores))
         name = fitting[0] if len(fitting) == 1 else self.ambiguous_scorer(scores, "scores")
-        value = _GRADES.get(scores[name], scores[name]) if isinstance(scores[name], str) else scores[name]
-        return Scores(values.printable(name, 60), self.grade(value, f"scores.{name}"), "")
+        value = scores[name]
+        is_a_letter = isinstance(value, str) and value in _GRADES and not (self.scale and self.scale.names(value))
+        grade = _GRADES[value] if is_a_letter else self.grade(value, f"scores.{name}", *sample)
+        return Scores(values.printable(name, 60), grade, "")
 
     def _check_scorers(self, samples: list[tuple[str, Scores]]) -> None:
         used = {scores.scorer: member for member, scores in samples if scores.scorer}
@@ -295,9 +297,9 @@ def _slot(item: Item) -> tuple[object, ...]:
     return (item.result.task, item.result.repetition, *item.conditions.values()) if item.result else ()
 
 
-def _check_totals(log: str, header: Header, samples: list[tuple[Result, Sample]]) -> None:
+def _check_totals(log: str, header: Header, samples: list[tuple[Result, Sample]], *, scores_too: bool) -> None:
     header.check_count(log, len(samples))
-    if len(scorers := {sample.scores.scorer for _, sample in samples if sample.scores.scorer}) == 1:
+    if scores_too and len(scorers := {sample.scores.scorer for _, sample in samples if sample.scores.scorer}) == 1:
         grades = [Grade(r.task, s.scores.value, bool(s.error), "regraded" in s.remarks) for r, s in samples]
         header.check_score(log, scorers.pop(), grades)
 

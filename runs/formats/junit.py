@@ -101,5 +101,5 @@ class JunitReader(BytesReader[None]):
             return {"error": SKIPPED}
         if not self.scorer:
             return {"score": float(state == "passed"), "reward_only": True}
-        score = self.grade(case.properties.get(self.scorer), self.scorer)
+        score = self.grade(case.properties.get(self.scorer), self.scorer, case.properties)
         return {"error": UNSCORED} if score is None else {"score": score, "scoring": self.scorer}

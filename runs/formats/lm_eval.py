@@ -58,7 +58,7 @@ class LmEvalReader(Reader[Sample | dict[str, Any]]):
         sample = record.fields
         key = self.options.columns.get("task", "doc_id")
         metric, filter = self._metric(sample), self.text(sample.get("filter"), "filter")
-        score = self.grade(sample.get(metric), metric)
+        score = self.grade(sample.get(metric), metric, sample)
         result = self.result(
             task=self.task(optional.at(sample, *key.split(".")), key),
             checksum=sample.get("doc_hash"),
@@ -74,11 +74,16 @@ class LmEvalReader(Reader[Sample | dict[str, Any]]):
         """A corpus-wide metric such as BLEU logs a list, and no score."""
         listed = [name for name in optional.items(sample, "metrics") if isinstance(name, str)]
         names = listed or [key for key in sample if key not in _NO_METRIC and not key.endswith("_hash")]
-        scores = [name for name in names if name in sample and _may_be_a_score(sample[name])]
+        scores = [name for name in names if name in sample and self._may_be_a_score(sample[name])]
         chosen = self.scorer or self.options.columns.get("score") or (scores[0] if len(scores) == 1 else None)
         if chosen in sample or self.options.names_only:
             return chosen or "score"
         return self.ambiguous_scorer(scores, "metrics")
+
+    def _may_be_a_score(self, value: object) -> bool:
+        with suppress(BadValue):
+            return not isinstance(value if self.scale else cells.Notation().score(value, ""), list | dict)
+        return False
 
     def join(self, found: Sequence[Item]) -> list[Item]:
         summaries = [item for item in found if isinstance(item.context, dict)]
@@ -165,12 +170,6 @@ def _true_documents(member: str, documents: list[str], summary: Item | None, tas
         " results_*.json with it. If you reordered the lines yourself, say so (--column task=doc_id)"
     )
     raise unreadable("ambiguous_file", member, problem)
-
-
-def _may_be_a_score(value: object) -> bool:
-    with suppress(BadValue):
-        return not isinstance(cells.Notation().score(value, ""), list | dict)
-    return False
 
 
 def _check_once(member: str, filter: str | None, documents: list[str]) -> None:

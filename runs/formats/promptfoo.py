@@ -66,7 +66,7 @@ class PromptfooReader(BytesReader[Row | Summary]):
         return promptfoo_csv.recognises(head)
 
     def read_bytes(self, member: Member) -> Iterator[Item]:
-        for record in promptfoo_csv.records(member, self.limits):
+        for record in promptfoo_csv.records(member, self.options.columns.get("task"), self.limits):
             yield from self.read(record)
 
     def read(self, record: Record) -> Iterator[Item]:
@@ -101,10 +101,10 @@ class PromptfooReader(BytesReader[Row | Summary]):
         yield item.under({"provider": provider, "promptIdx": prompt})
 
     def _result(self, row: dict[str, Any], provider: str | None) -> Result:
-        scorer = self.scorer or "success"
+        scorer = self.scorer or ("score" if self.options.columns.get("score", "").lower() == "score" else "success")
         given = row.get(scorer) if scorer in ("success", "score") else optional.at(row, "namedScores", scorer)
         error = _error(row)
-        score = None if error else self.grade(given, scorer)
+        score = None if error else self.grade(given, scorer, row, optional.mapping(row, "testCase", "vars"))
         is_cached = optional.at(row, "response", "cached") is True
         counts = _counts({} if is_cached else optional.mapping(row, "response", "tokenUsage"))  # without the graders'
         latency = optional.amount(row.get("latencyMs"))

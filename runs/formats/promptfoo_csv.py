@@ -6,26 +6,25 @@ from typing import Any
 
 from evalsvc.limits import Limits
 from evalsvc.tables.archives import Member
-from evalsvc.tables.columns import Field, Schema
+from evalsvc.tables.columns import Field, Schema, same_header
 from evalsvc.tables.delimited import Delimited
 from evalsvc.tables.records import Record
 from evalsvc.tables.signs import words
 from evalsvc.tables.text import open_text, unreadable
 
 _HEADERS = re.compile(rb"status\W{1,6}score\W{1,6}named.scores", re.IGNORECASE)
+_JSON_OR_XML = re.compile(rb"[\x80-\xff]{0,3}\s*(?:[{<]|\[\s*\{)")
 _SCHEMA = Schema({"named_scores": Field("raw")}, [("named_scores",)], None)
 _PROVIDER = re.compile(r"\[(.*?)\] ")
 _REASONS = {"PASS": 0, "FAIL": 1, "ERROR": 2}  # as `failureReason` has them
 
 
 def recognises(head: bytes) -> bool:
-    text = head.replace(b"\0", b"")
-    return bool(_HEADERS.search(text)) and not text.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(
-        (b"{", b"[{", b"[\n", b"[\r", b"<")
-    )
+    text = head.replace(b"\0", b"")  # as UTF-16 has them
+    return not _JSON_OR_XML.match(text) and bool(_HEADERS.search(text))
 
 
-def records(member: Member, limits: Limits) -> Iterator[Record]:
+def records(member: Member, task_header: str | None, limits: Limits) -> Iterator[Record]:
     """As the rows of promptfoo's JSON, which also has the time, the costs and the assertions."""
     text = open_text(member)
     table = text and Delimited(text, _SCHEMA, limits)
@@ -36,7 +35,8 @@ def records(member: Member, limits: Limits) -> Iterator[Record]:
         raise unreadable("malformed_file", member.name, "promptfoo's headers are not at the top. Send its JSON output")
     for number, row in table.rows():
         inputs = {header: cell.strip() for header, cell in zip(headers[: starts[0]], row, strict=False) if header}
-        description = next((inputs.pop(header) for header in list(inputs) if words(header) == "description"), None)
+        naming = (header for header in list(inputs) if same_header(header, task_header or "description"))
+        description = next(map(inputs.pop, naming), None)
         for prompt, (start, end) in enumerate(zip(starts, [*starts[1:], len(headers)], strict=True)):
             fields = _outcome(headers[start:end], row[start:end])
             if fields is None:

@@ -11,8 +11,10 @@ from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables import cells, values
 from evalsvc.tables.archives import Member, check_source
-from evalsvc.tables.columns import fraction_of
+from evalsvc.tables.nested import ABSENT, at_path
 from evalsvc.tables.records import Record
+from evalsvc.tables.scale import Scale
+from evalsvc.tables.scores import fraction_of
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
 from runs.formats.options import ReadOptions
@@ -59,7 +61,7 @@ class Reader(ABC, Generic[Context]):
         self.scorer = scorer
         self.limits = limits
         self.options = options or ReadOptions(scorer=scorer)
-        self.scale = None
+        self.scale = Scale.parse(self.options.scale) if self.options.scale else None
         self.notes: list[tuple[str, str]] = []
         self.lack: Refusal | None = None  # stands if the whole upload turns out to have no result
 
@@ -96,13 +98,20 @@ class Reader(ABC, Generic[Context]):
     def task(self, value: object, field: str) -> str:
         return values.required_name(cells.text(value, field), field, self.limits)
 
-    def grade(self, value: object, field: str) -> float | None:
-        """None for a blank, NaN or "not run"."""
-        if cells.is_ungraded(value):
+    def grade(self, value: object, field: str, *beside: Mapping[str, Any]) -> float | None:
+        """None for a blank, NaN or "not run". A scale's maximum is looked for in the objects `beside` the value."""
+        if cells.is_ungraded(value) and not self.scale:
             return None
         if self.options.names_only:
             return 0.0
-        return fraction_of(cells.Notation().score(value, field), field)
+        notation = cells.Notation()
+        if self.scale:
+            maxima = (at_path(fields, self.scale.maxima) for fields in beside if self.scale.maxima)
+            maximum = next((each for each in maxima if each is not ABSENT), None)
+            score = self.scale.score(value, field, notation, maximum, notation.score)
+        else:
+            score = notation.score(value, field)
+        return None if score == cells.UNSCORED else fraction_of(score, field)
 
     def moment(self, value: object) -> datetime | None:
         """A time that cannot be read gives a note, since the run would pass for a new one."""

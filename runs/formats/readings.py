@@ -46,9 +46,10 @@ class MemberReader:
     """Holds all the members of an upload to one limit of results, and remembers which folders belong to one attempt."""
 
     def __init__(self, readers: Sequence[Reader[Any]], options: ReadOptions, limits: Limits) -> None:
-        self.schema = table.schema(options.columns, options.where, options.metrics)
+        self.schema = table.schema(options.columns, options.where, options.metrics, options.scale)
         if options.names_only:
-            self.schema = Schema(table.FIELDS, [("task",)], options.columns, where=options.where, keyed_by=("task",))
+            choices: dict[str, Any] = {"where": options.where, "scale": options.scale, "keyed_by": ("task",)}
+            self.schema = Schema(table.FIELDS, [("task",)], options.columns, **choices)
         self.owners: set[str] = set()
         self._readers = readers
         self._options = options

@@ -8,6 +8,7 @@ from typing import Any
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, did_you_mean
 from evalsvc.tables import values
+from evalsvc.tables.scale import Scale
 from evalsvc.tables.values import BadValue
 from runs.formats import details
 
@@ -71,6 +72,7 @@ class Result:
     finished_at: str | None = field(default=None, compare=False)  # in UTC, as 2026-03-01T14:30:00Z
     url: str | None = field(default=None, compare=False)
     metrics: dict[str, float] | None = field(default=None, compare=False)
+    scale: str | None = field(default=None, compare=False)  # the stated one, by which `score` was already converted
     aliases: list[str] | None = field(default=None, compare=False)  # other names that a plan may have for its task
 
     @property
@@ -139,8 +141,18 @@ def checked_result(given: Mapping[str, Any], limits: Limits) -> Result:
         finished_at=details.timestamp(get("finished_at"), "finished_at"),
         url=details.url(get("url"), "url"),
         metrics=details.metrics(get("metrics")),
+        scale=_scale(get("scale")),
         aliases=_aliases(get("aliases"), limits),
     )
+
+
+def _scale(given: object) -> str | None:
+    if not isinstance(given, str | None):
+        raise BadValue("scale", "must be text")
+    try:
+        return str(Scale.parse(given)) if given else None
+    except Refusal:
+        raise BadValue("scale", "must be a scale such as 1..5") from None
 
 
 def _aliases(given: object, limits: Limits) -> list[str] | None:

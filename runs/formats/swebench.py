@@ -7,6 +7,7 @@ from typing import Any
 
 from evalsvc.refusal import listing
 from evalsvc.tables import cells
+from evalsvc.tables.columns import COMMON_FIELDS, FILE, FOLDER, places_of
 from evalsvc.tables.failures import Gravity, gravest_error
 from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
@@ -15,6 +16,7 @@ from runs.formats import optional, totals
 from runs.formats.freshness import uncounted
 from runs.formats.reader import Found, Reader, digest, entries, section
 from runs.formats.result import NO_RESULT, UNSCORED, Result, error_type
+from runs.formats.trajectories import Trajectories, Trajectory, is_trajectory, trajectory_in
 
 EVALUATION_ERROR = "EvaluationError"
 INFRASTRUCTURE_ERROR = "InfrastructureError"
@@ -48,6 +50,7 @@ class Origin:
     is_doubtful: bool = False  # SWE-bench cannot tell whether the patch or the environment failed
     error_key: Gravity = Gravity.NONE  # what a report's own `error` says of its zero
     pending: Result | None = None  # an entry that counts only beside reports
+    trajectory: Trajectory | None = None
 
 
 def _is_summary(record: Record) -> bool:
@@ -59,6 +62,22 @@ def _is_leaderboard_entry(record: Record) -> bool:
     return all(isinstance(record.fields.get(key), list) for key in ("resolved", "no_generation"))
 
 
+def _is_flat_report(record: Record) -> bool:
+    """Some harnesses save a report without its instance's name around it."""
+    keys = record.fields.keys()
+    is_named = not keys.isdisjoint({"task", *COMMON_FIELDS["task"].also_spelt} - {"instance_id"})
+    is_a_row = is_named or record.row is not None or ("instance_id" in keys and "tests_status" not in keys)
+    return keys >= {"resolved", "patch_successfully_applied"} and not is_a_row
+
+
+def _instance_of(record: Record) -> str:
+    places = places_of(record.member)
+    name = optional.label(record.fields.get("instance_id")) or places[FILE if "__" in places[FILE] else FOLDER]
+    if not name:
+        raise BadValue("instance_id", "is missing. Send the report in a folder that is named after its instance")
+    return name
+
+
 class SwebenchReader(Reader[Origin]):
     """Nothing in these files identifies an attempt, and two attempts often write the same report, so `id` is empty."""
 
@@ -67,7 +86,8 @@ class SwebenchReader(Reader[Origin]):
     def recognises(self, record: Record) -> bool:
         first = next(iter(record.fields.values()), None)
         is_report = isinstance(first, dict) and first.keys() >= {"resolved", "patch_successfully_applied"}
-        return is_report or _is_summary(record) or _is_leaderboard_entry(record)
+        is_flat = _is_flat_report(record) and "task" not in self.options.columns
+        return is_report or is_flat or is_trajectory(record) or _is_summary(record) or _is_leaderboard_entry(record)
 
     def read(self, record: Record) -> Iterator[Found[Origin]]:
         if _is_summary(record):
@@ -76,10 +96,14 @@ class SwebenchReader(Reader[Origin]):
         if _is_leaderboard_entry(record):
             yield from self._leaderboard_entry(record)
             return
+        if is_trajectory(record):
+            yield Found(record.member, None, Origin(False, False, trajectory=trajectory_in(record, self)))
+            return
         if not record.fields:
             raise BadValue("resolved", "is missing")
-        for instance in record.fields:
-            report = section(record.fields, instance)
+        reports = {_instance_of(record): record.fields} if _is_flat_report(record) else record.fields
+        for instance in reports:
+            report = section(reports, instance)
             result = self.result(task=instance, **_outcome(report, self.scorer == PASS_OR_FAIL))
             # Reports lie in <run>/<model>/<instance>/, so a copy of the logs repeats both that path and the outcome.
             folders, run = record.member.split("/")[-4:-1], None
@@ -96,7 +120,7 @@ class SwebenchReader(Reader[Origin]):
 
     def join(self, found: Sequence[Found[Origin]]) -> list[Found[Origin]]:
         """Names each result's model, and gives a report what its own run's summary says of it."""
-        found = self._with_pending(found)
+        found = self._with_costs(found)
         listed = {
             (item.context.run, item.result.task): item for item in found if item.result and item.context.in_summary
         }
@@ -116,6 +140,29 @@ class SwebenchReader(Reader[Origin]):
             model = item.conditions.get("model") or (named[0] if len(named) == 3 else None)
             joined.append(item.under({"model": models.get(run or "") or model}))
         return joined
+
+    def _with_costs(self, found: Sequence[Found[Origin]]) -> list[Found[Origin]]:
+        """A trajectory prices one attempt. Where two runs' reports would share it, it is not known whose it is."""
+        costs = Trajectories(item.context.trajectory for item in found if item.context.trajectory)
+        graded = self._with_pending([item for item in found if not item.context.trajectory])
+        if not graded and costs.by_task:
+            problem = "a trajectory has a cost and no score. Send SWE-bench's reports with it"
+            self.lack = self.lack or unreadable("no_results", found[0].member, problem)
+        if not (graded and costs.by_task):
+            return graded
+        owns = [item.result and costs.nearest(item.result.task, item.member) for item in graded]
+        runs = defaultdict(set)
+        for item, own in zip(graded, owns, strict=True):
+            runs[own, item.context.in_summary].add(item.context.run)
+        priced = [
+            item.changed(cost_usd=own.cost_usd, metrics=optional.metrics(steps=own.steps) or None)
+            if own and len(runs[own, True]) < 2 and len(runs[own, False]) < 2
+            else item
+            for item, own in zip(graded, owns, strict=True)
+        ]
+        present = {item.result.task for item in graded if item.result}
+        absent = self.absentees((task, None) for task in costs.by_task if task not in present)
+        return priced + [Found(costs.by_task[result.task][0].member, result, Origin(False, False)) for result in absent]
 
     def _with_pending(self, found: Sequence[Found[Origin]]) -> list[Found[Origin]]:
         """A list of successes would score 100% by itself, so it needs reports that show the failures."""
@@ -167,7 +214,7 @@ class SwebenchReader(Reader[Origin]):
         return results
 
     def _note_failures(self, found: Sequence[Found[Origin]], results: list[Result], has_summary: bool) -> None:
-        if not has_summary:
+        if results and not has_summary:
             detail = "Empty patches and errors appear only in the run's summary. Send it too, or they stay missing."
             self.notes.append(("summary_missing", detail))
         self.note(

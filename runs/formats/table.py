@@ -47,12 +47,15 @@ Note = tuple[str, str]
 
 
 def schema(
-    columns: Mapping[str, str] | None, where: Mapping[str, str] | None = None, metrics: Mapping[str, str] | None = None
+    columns: Mapping[str, str] | None,
+    where: Mapping[str, str] | None = None,
+    metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
 ) -> Schema:
     # A table of errors alone has no score. It is read only on request, since it may be a table with an unknown one.
     errors = ("error",) if "error" in (columns or {}) else ()
     needs = [("task",), ("score", *SCORE_FIELDS, "successes", *errors)]
-    return Schema(FIELDS, needs, columns, where=where, metrics=metrics, keyed_by=("task",))
+    return Schema(FIELDS, needs, columns, where=where, metrics=metrics, scale=scale, keyed_by=("task",))
 
 
 class Table:

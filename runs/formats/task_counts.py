@@ -4,10 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from evalsvc.contract.task_names import name_among, without_prefix
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
+from evalsvc.tables.columns import PREFIX
 from runs.formats.result import REPLACED
 from runs.formats.upload import Upload, read_paths
 
@@ -18,14 +20,18 @@ def read_tasks(
     columns: Mapping[str, str] | None = None,
     scorer: str | None = None,
     where: Mapping[str, str] | None = None,
+    scale: str | None = None,
     limits: Limits,
 ) -> Upload:
     """Results show how often each task is repeated. Files that give none may still give the tasks' names."""
+    read = partial(read_paths, paths, columns=columns, scorer=scorer, where=where, scale=scale, limits=limits)
     try:
-        return read_paths(paths, columns=columns, scorer=scorer, where=where, limits=limits)
+        return read()
     except Refusal as refusal:
+        if refusal.code == "several_conditions" and f"--column {PREFIX}=" in refusal.detail:
+            raise  # The names themselves are in doubt.
         try:
-            upload = read_paths(paths, columns=columns, scorer=scorer, where=where, names_only=True, limits=limits)
+            upload = read(names_only=True)
         except Refusal:
             raise refusal from None
         detail = f"Only the tasks' names were read. As results, the files would be refused: {refusal.detail}"

@@ -41,7 +41,7 @@ class TauBenchReader(Reader[None]):
         """An exception leaves a reward of 0, and says so only in `info`."""
         trial = record.fields
         info = optional.mapping(trial, "info")
-        reward, error = self.grade(trial.get("reward"), "reward"), None
+        reward, error = self.grade(trial.get("reward"), "reward", trial), None
         message = info.get("error") or trial.get("error")
         if message or info.get("traceback"):
             last_line = str(info.get("traceback")).strip().rpartition("\n")[2]
@@ -110,7 +110,7 @@ class Tau2Reader(Reader[Run | None]):
 
     def _simulation(self, simulation: dict[str, Any]) -> Result:
         ending = self.text(simulation.get("termination_reason"), "termination_reason")
-        reward = self.grade(section(simulation, "reward_info").get("reward"), "reward")
+        reward = self.grade(section(simulation, "reward_info").get("reward"), "reward", simulation)
         error = None if ending in _ORDINARY_ENDS else _KNOWN_ERRORS.get(ending or "", ending)
         turns = _turns(optional.items(simulation, "messages"))
         return self.result(

@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,8 +13,11 @@ from evalsvc.tables.archives import Member, Unpacker, is_clutter, is_readable
 from evalsvc.tables.text import nothing_readable, unreadable
 from evalsvc.tables.values import printable
 from runs.formats import table
+from runs.formats.aider import AiderReader
 from runs.formats.al import AlReader
 from runs.formats.attempts import Attempt, Tries, is_a_critics_pass
+from runs.formats.bfcl import BfclReader
+from runs.formats.evalplus import EvalplusReader
 from runs.formats.harbor import HarborReader
 from runs.formats.inspect_ai import InspectReader
 from runs.formats.junit import JunitReader
@@ -41,6 +44,9 @@ READERS: tuple[type[Reader[Any]], ...] = (
     TauBenchReader,
     PromptfooReader,
     LmEvalReader,
+    EvalplusReader,
+    AiderReader,
+    BfclReader,
     JunitReader,
 )
 SIDE_FILES = (".log", "config.json", "lock.json", ".lock")  # what `job/*` names besides the results
@@ -61,12 +67,14 @@ def read_results(
     scorer: str | None = None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
     pooled: bool = False,
     names_only: bool = False,
     limits: Limits,
 ) -> Upload:
     """From pairs of a name and a seekable file. `ReadOptions` explains the options."""
-    intake = Intake(ReadOptions(columns or {}, scorer or None, where or {}, metrics or {}, pooled, names_only), limits)
+    options = ReadOptions(columns or {}, scorer or None, where or {}, metrics or {}, scale, pooled, names_only)
+    intake = Intake(options, limits)
     namesakes: Counter[str] = Counter()
     for name, file in sources:
         namesakes[name] += 1
@@ -82,12 +90,14 @@ def read_paths(
     scorer: str | None = None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
     pooled: bool = False,
     names_only: bool = False,
     limits: Limits,
 ) -> Upload:
     """From files and folders on disk."""
-    intake = Intake(ReadOptions(columns or {}, scorer or None, where or {}, metrics or {}, pooled, names_only), limits)
+    options = ReadOptions(columns or {}, scorer or None, where or {}, metrics or {}, scale, pooled, names_only)
+    intake = Intake(options, limits)
     for path in map(Path, paths):
         try:
             intake.add_source(path.as_posix(), intake.members_on_disk(path))
@@ -187,6 +197,9 @@ class Intake:
             self._notes += retried
         self._limits.check("upload_results", len(settled), "results in one upload")
         results = [attempt.result for attempt in settled]
+        if scale := self._files.schema.scale:
+            stated = str(scale)
+            results = [replace(result, scale=stated) for result in results]
         if not results:
             nothing = Refusal.malformed("no_results", "No result was found. Send a table, a log or a finished job.")
             raise next((reader.lack for reader in readers if reader.lack), self._lack or nothing)

@@ -36,6 +36,7 @@ class Run(Owned):
     configuration = models.TextField(blank=True)
     metadata = models.JSONField(default=dict)
     errors_as_zero = models.JSONField(default=list)
+    scale = models.TextField(blank=True, help_text="What the files' scores were stated to mean, if anything.")
     ignore_other_tasks = models.BooleanField(default=False)
     ran_at = models.DateTimeField(
         default=timezone.now, help_text="As given, or else the last `finished_at`, or else the time of the upload."

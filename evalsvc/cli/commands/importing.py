@@ -18,6 +18,7 @@ from evalsvc.client.http import given
 @options.columns
 @options.where
 @options.scorer
+@options.scale
 @click.option("--source-url", help="Where the trials were published. By default, the address given as FILE.")
 @click.option("--source-sha256", help="For a converted file: the hash of its source.")
 @options.waiting

@@ -60,6 +60,7 @@ def _summary(upload: "Upload") -> Json:
         "cost_usd": fsum(costs) if costs else None,
         "unpriced_count": len(counted) - len(costs),
         "ran_at": max(filter(None, (result.finished_at for result in upload.results)), default=None),
+        "scale": upload.results[0].scale,
         "notes": [{"code": code, "detail": detail} for code, detail in upload.notes],
         "results": [result.as_json() for result in upload.results],
     }
@@ -75,6 +76,7 @@ def _show(summary: Json, most: int | None) -> None:
             "Format": ", ".join(summary["formats"]),
             "Errors": f"{summary['error_count']:,}, not counted: {errors}" if errors else "none",
             "Score": "none" if summary["score"] is None else share(summary["score"]),
+            "Scale": summary["scale"],
             "Cost": money(cost) + without_cost if cost else "unknown",
             "Ran": summary["ran_at"],
             "Agent": listing(sorted({result["agent"] for result in results if "agent" in result})),

@@ -141,7 +141,7 @@ def test_a_task_may_be_called_total(read):
 @pytest.mark.parametrize(
     ("header", "row", "field", "cause"),
     [
-        ("score", "60", "score", "60%"),
+        ("score", "60", "score", "0..100"),
         ("score", "-0.5", "score", "between 0 and 1"),
         ("score", "1e999", "score", "infinity"),
         ("score", "#DIV/0!", "score", "must be a number"),
@@ -172,8 +172,8 @@ def test_an_impossible_or_ambiguous_cell_is_refused_by_row_and_field(refusal, he
         (b"\xef\xbb\xbf \r\n", "empty_file", "empty"),
         ("[]", "empty_file", "no rows"),
         (saved([]), "empty_file", "no rows"),
-        (CLEAN + "delta,large,0.", "malformed_file", "row 5: the file is cut off"),
-        (CLEAN + 'delta,large,1,"0.', "malformed_file", "row 5: the file is cut off"),
+        (CLEAN + "delta,large,0.", "malformed_file", "row 5: the file looks cut off"),
+        (CLEAN + 'delta,large,1,"0.', "malformed_file", "row 5: the file looks cut off"),
         ('task,model,score,note\na,m,1,"open\nb,m,0,"closed"\n', "malformed_file", "row 2"),
         (CLEAN + "delta,large,0,5,1,20\n", "malformed_file", "row 5: 6 cells stand under 4 headers"),
         (CLEAN.encode("utf-16")[:-1], "malformed_file", "cut off"),

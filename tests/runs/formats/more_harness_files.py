@@ -1,4 +1,4 @@
-"""Files in the shapes of Terminal-Bench, tau-bench, tau2, promptfoo, lm-evaluation-harness and JUnit."""
+"""Files in the shapes of Terminal-Bench, tau-bench, tau2, promptfoo, lm-evaluation-harness, JUnit and others."""
 
 from tests.runs.formats import harness_files as harness
 from tests.runs.formats.harness_files import SECRET
@@ -110,6 +110,38 @@ def junit_report(*cases, **attributes):
     return f'<?xml version="1.0"?>\n<testsuites><testsuite{written}>\n{"".join(cases)}\n</testsuite></testsuites>\n'
 
 
+def evalplus_results(**statuses):
+    """Each task has its samples' pairs of a base and a plus status."""
+    samples = {
+        task: [{"task_id": task, "solution": SECRET, "base_status": base, "plus_status": plus} for base, plus in pairs]
+        for task, pairs in statuses.items()
+    }
+    return {"date": "2026-03-01 10:20", "hash": "abc", "eval": samples}
+
+
+def aider_exercise(name="alpha", outcomes=(False, True), language="python", **more):
+    home = f"run/{language}/exercises/practice/{name}"
+    used = {"cost": 0.1, "duration": 30.0, "prompt_tokens": 900, "completion_tokens": 40, "thinking_tokens": 32000}
+    fields = {"testdir": home, "testcase": name, "model": "large", "tests_outcomes": list(outcomes), **used, **more}
+    return {f"{home}/.aider.results.json": fields, f"{home}/build/report.json": {"task": SECRET, "score": 0}}
+
+
+def bfcl_category(passes, name="simple", **more):
+    used = {"input_token_count": [[200, 100]], "output_token_count": [[9, 3]], "latency": [[0.5, 0.25]]}
+    answers = [{"id": f"{name}_{at}", "result": SECRET, **used, **more} for at in range(len(passes))]
+    summary = {"accuracy": sum(passes) / len(passes), "correct_count": sum(passes), "total_count": len(passes)}
+    failures = [{"id": f"{name}_{at}", "valid": False} for at, has_passed in enumerate(passes) if not has_passed]
+    return {
+        f"result/large/non_live/BFCL_v4_{name}_result.json": answers,
+        f"score/large/non_live/BFCL_v4_{name}_score.json": [summary, *failures],
+    }
+
+
+def trajectory(instance="alpha", cost=0.25):
+    info = {"submission": SECRET, "model_stats": {"instance_cost": cost, "api_calls": 9}}
+    return {"info": info, "messages": [], "trajectory_format": "mini-swe-agent-1.1", "instance_id": instance}
+
+
 def examples():
     """By format, folders of files that hold sound results."""
     samples = [harness.inspect_sample(), harness.inspect_sample("beta", value="I")]
@@ -129,5 +161,8 @@ def examples():
             f"samples_quiz_{STAMP}.json": [lm_eval_sample(), lm_eval_sample(1, acc=0.0)],
             f"results_{STAMP}.json": lm_eval_results(0.5, 2),
         },
+        "evalplus": {"eval_results.json": evalplus_results(alpha=[("pass", "pass")], beta=[("pass", "timeout")])},
+        "aider": aider_exercise() | aider_exercise("beta", [False, False]),
+        "bfcl": bfcl_category([True, False]),
         "junit": {"junit.xml": junit_report(*cases, tests=3, failures=1, timestamp="2026-03-01T10:20:30", time=4.5)},
     }
