@@ -74,4 +74,6 @@ def _unpriced(run: Run, ledger: Ledger) -> str:
     if not priceable:
         return f"{detail} Send them to this run again, with `cost_usd`."
     models = listing(sorted({result.model or "the run's model" for result in priceable}))
+    writes = any("cache_write_tokens" in (result.metrics or ()) for result in priceable)
+    models += ", with a price for `cache_write`" if writes else ""
     return f"{detail} They count tokens, so set a rate for {models}, and send them to this run again."

@@ -52,6 +52,7 @@ def read_incoming(
     scorer: str | None = None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
     notes: Sequence[Notice] = (),
 ) -> Incoming:
     """From JSON or from uploaded files. The files are never stored: they embed prompts and keys.
@@ -63,11 +64,11 @@ def read_incoming(
     if file:
         sources: list[Any] = [(upload.name, upload.file) for upload in file]
         upload = read_results(
-            sources, columns=columns, scorer=scorer, where=where, metrics=metrics, limits=settings.LIMITS
+            sources, columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale, limits=settings.LIMITS
         )
         incoming = Incoming(upload.results, [*notes, *(Notice(*note) for note in upload.notes)])
-    elif columns or scorer or where or metrics:
-        detail = "`columns`, `scorer`, `where` and `metrics` go with `file`, not with `results`."
+    elif columns or scorer or where or metrics or scale:
+        detail = "`columns`, `scorer`, `where`, `metrics` and `scale` go with `file`, not with `results`."
         raise Refusal.malformed("invalid_request", detail)
     else:
         incoming = Incoming(results_from_json(results, limits=settings.LIMITS), notes)
@@ -92,6 +93,7 @@ def submit_run(
     scorer: str | None = None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
     notes: Sequence[Notice] = (),
 ) -> tuple[Run, Ledger]:
     """The parameters from `results` on are those of `read_incoming`."""
@@ -111,7 +113,14 @@ def submit_run(
     )
     run.ran_at = dating.checked_ran_at(ran_at) if ran_at else run.created_at
     incoming = read_incoming(
-        results=results, file=file, columns=columns, scorer=scorer, where=where, metrics=metrics, notes=notes
+        results=results,
+        file=file,
+        columns=columns,
+        scorer=scorer,
+        where=where,
+        metrics=metrics,
+        scale=scale,
+        notes=notes,
     )
     ledger = Ledger(plan.repetitions)
     addition = _add(run, ledger, incoming, run.errors_as_zero, ignore_other_tasks)
@@ -137,11 +146,19 @@ def fill_run(
     scorer: str | None = None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
     notes: Sequence[Notice] = (),
 ) -> tuple[Run, Ledger]:
     """The run's own options hold for these results too, and the run keeps the `errors_as_zero` that come with them."""
     incoming = read_incoming(
-        results=results, file=file, columns=columns, scorer=scorer, where=where, metrics=metrics, notes=notes
+        results=results,
+        file=file,
+        columns=columns,
+        scorer=scorer,
+        where=where,
+        metrics=metrics,
+        scale=scale,
+        notes=notes,
     )
     plan = run.plan
     with actor.writing():
@@ -233,6 +250,7 @@ def _total(run: Run, ledger: Ledger, notes: Sequence[Notice]) -> Figures:
     run.cost_usd = math.fsum(costs) if costs else None
     run.result_count, run.unpriced_count = len(counted), len(counted) - len(costs)
     run.rate_priced_count = sum(ledger.results[at].score is not None for at in ledger.priced_by_rate)
+    run.scale = ledger.scale
     run.error_count = len(ledger.uncounted)
     if not run.ran_at_given:
         run.ran_at = dating.last_finish(ledger.results) or run.ran_at

@@ -68,7 +68,7 @@ class SearchFreezeForm(FreezeForm, RulesForm):
 
 
 class PickForm(FreezeForm, RulesForm):
-    advanced = ("selection", "columns", "scorer", "repetitions", "groups", *RULES)
+    advanced = ("selection", "columns", "scorer", "scale", "repetitions", "groups", *RULES)
     field_order = ["name", "tasks_from", "tasks", "snapshot", "configuration", "not_covered"]
 
     tasks_from = forms.FileField(
@@ -76,6 +76,9 @@ class PickForm(FreezeForm, RulesForm):
     )
     columns = ColumnMapField("task=instance_id, score=reward")
     scorer = forms.CharField(required=False, help_text="For a results file with several.")
+    scale = forms.CharField(
+        required=False, help_text="For scores that are not 0 to 1: 1..5, or partial=0.5, down=error"
+    )
     tasks = text_area(
         "Tasks",
         required=False,
@@ -95,12 +98,14 @@ class PickForm(FreezeForm, RulesForm):
         if file := data.get("selection"):
             settings.LIMITS.check("json_bytes", file.size, "bytes in a selection")
             data["selection"] = parse_json(file.read(), "The selection")
-        results, columns, scorer = (data.pop(name, None) for name in ("tasks_from", "columns", "scorer"))
+        results, columns, scorer, scale = (
+            data.pop(name, None) for name in ("tasks_from", "columns", "scorer", "scale")
+        )
         if results and ("tasks" in data or file):
             raise Refusal.malformed("invalid_request", "Give a results file, tasks or a selection, not two of them.")
         if results:
             upload = read_results(
-                [(results.name, results.file)], columns=columns, scorer=scorer, limits=settings.LIMITS
+                [(results.name, results.file)], columns=columns, scorer=scorer, scale=scale, limits=settings.LIMITS
             )
             published = set(task_names(self.actor.get(Snapshot, data["snapshot"]))) if "snapshot" in data else None
             counts = repetitions_in(upload, published).items()

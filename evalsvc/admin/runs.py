@@ -56,6 +56,7 @@ class ResultsForm(ActForm):
         "columns",
         "metrics",
         "scorer",
+        "scale",
         "errors_as_zero",
         "ignore_other_tasks",
     )
@@ -73,6 +74,9 @@ class ResultsForm(ActForm):
         "Metrics", "name=header", "Other columns of a table to keep, each under a name: calls=Tool calls"
     )
     scorer = forms.CharField(required=False, help_text="For a file with several scores.")
+    scale = forms.CharField(
+        required=False, help_text="For scores that are not 0 to 1: 1..5, or partial=0.5, down=error"
+    )
     errors_as_zero = CommaSeparatedField(
         label="Errors that count as zero", required=False, help_text="Their types, with commas."
     )

@@ -32,7 +32,7 @@ MOST_RUNS_OFFERED = 20
 class SnapshotForm(ActForm):
     serializer_class = SnapshotCreateSerializer
     repeatable = True
-    advanced = ("tasks_file", "columns", "where", "scorer", "source_url", "source_sha256")
+    advanced = ("tasks_file", "columns", "where", "scorer", "scale", "source_url", "source_sha256")
 
     file = forms.FileField(
         label="Trials",
@@ -44,6 +44,9 @@ class SnapshotForm(ActForm):
     columns = ColumnMapField("task=instance_id, cost_usd=spend")
     where = PairsField("Only the rows where", "column=value", "For a file with several benchmarks: split=test")
     scorer = forms.CharField(required=False, help_text="The score to read, in submissions that have several.")
+    scale = forms.CharField(
+        required=False, help_text="For scores that are not 0 to 1: 1..5, or partial=0.5, down=error"
+    )
     source_url = forms.CharField(label="Source address", required=False, help_text="Where it was published.")
     source_sha256 = forms.CharField(
         label="Source SHA-256", required=False, help_text="For a converted file, the hash of the original."

@@ -17,6 +17,7 @@ from evalsvc.api.base.fields import (
     NameListField,
     NullIfBlankField,
     ProseField,
+    ScaleField,
     TeamObjectField,
     TypedJSONField,
 )
@@ -77,6 +78,7 @@ class RunFillSerializer(FieldsBuiltOnce, StrictSerializer):
     scorer = NameField(required=False, help_text="For a file with several scores.")
     where = ColumnsField("Column → value: only the file's rows that have them are read.", allow_blank=True)
     metrics = ColumnsField("A metric's name → the header that holds it.")
+    scale = ScaleField()
     notes = NotesField(required=False, help_text="What the reader that made `results` noted. They join the warnings.")
     ignore_other_tasks = serializers.BooleanField(default=False)
     errors_as_zero = NameListField(required=False, help_text="Types of error that count as a score of 0.")
@@ -102,6 +104,7 @@ class BriefRunSerializer(FieldsBuiltOnce, OwnedSerializer):
     configuration = NullIfBlankField()
     metadata = TypedJSONField(dict)
     errors_as_zero = TypedJSONField(list[str])
+    scale = NullIfBlankField()
     score_interval = TypedJSONField(tuple[float, float] | None, help_text="95%, with the tasks as the sample.")
     cost_per_solved_usd = serializers.FloatField(allow_null=True, help_text="Null unless every result has a cost.")
     missing = TypedJSONField(dict[str, int], help_text="Empty slots, by task.")

@@ -12,6 +12,7 @@ from evalsvc.api.base.fields import (
     ColumnsField,
     NameField,
     NullIfBlankField,
+    ScaleField,
     TypedJSONField,
 )
 from evalsvc.api.base.filters import NameFilter
@@ -44,6 +45,7 @@ class SnapshotCreateSerializer(StrictSerializer):
     columns = ColumnsField()
     where = ColumnsField("Column → value: only the rows that have them are read.", allow_blank=True)
     scorer = NameField(required=False, help_text="The score to read, in submissions with several.")
+    scale = ScaleField()
     source_url = serializers.RegexField(r"^https?://\S+$", required=False, allow_blank=True, max_length=2000)
     source_sha256 = serializers.RegexField(
         r"^[0-9a-fA-F]{64}$", required=False, allow_blank=True, help_text="For a converted file: its source's hash."
@@ -63,6 +65,7 @@ class SnapshotSerializer(JobSerializer):
     columns = TypedJSONField(dict[str, str])
     where = TypedJSONField(dict[str, str])
     scorer = NullIfBlankField()
+    scale = NullIfBlankField()
     runs = TypedJSONField(list[str], help_text="The team's own runs that it was made from, if any.")
     source_url = NullIfBlankField()
     source_sha256 = NullIfBlankField()

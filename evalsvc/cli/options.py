@@ -153,6 +153,13 @@ columns = click.option(
     help="The header that holds a field, such as score=metric. Repeatable.",
 )
 scorer = click.option("--scorer", type=TEXT, help="The score to read, in a file with several.")
+scale = click.option(
+    "--scale",
+    multiple=True,
+    metavar="WORST..BEST|WORD=SCORE",
+    callback=lambda ctx, param, parts: ",".join(parts) or None,
+    help="What the scores mean: 1..5, 0..100, 0..HEADER; partial=0.5, down=error, *=0. Repeatable.",
+)
 where = click.option(
     "--where",
     multiple=True,
@@ -180,7 +187,7 @@ run_filters = together(
         help="Only runs with this metadata. Repeatable.",
     ),
 )
-reading = together(columns, scorer)
+reading = together(columns, scorer, scale)
 counting = together(
     list_option("--errors-as-zero", metavar="TYPE,…", help="Types of error that count as a score of 0."),
     click.option("--ignore-other-tasks", is_flag=True, help="Leave out the results of tasks outside the plan."),

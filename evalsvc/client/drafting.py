@@ -24,6 +24,7 @@ class PlanOptions(TypedDict, total=False):
     snapshot: Named
     columns: Mapping[str, str]
     scorer: str
+    scale: str
     where: Mapping[str, str]
     configuration: str
     level: float
@@ -51,9 +52,9 @@ def request_for(api: Api, name: str | None, options: PlanOptions) -> Json:
         raise Misuse(f"A plan has one source of tasks, not {' and '.join(named)}.")
     ranking, search, snapshot = (name_or_none(fields.pop(field, None)) for field in ("ranking", "search", "snapshot"))
     tasks, tasks_from = fields.pop("tasks", None), fields.pop("tasks_from", None)
-    reading = {option: fields.pop(option, None) for option in ("columns", "scorer", "where")}
+    reading = {option: fields.pop(option, None) for option in ("columns", "scorer", "scale", "where")}
     if any(reading.values()) and not tasks_from:
-        raise Misuse("`where`, `columns` and `scorer` go with `tasks_from`.")
+        raise Misuse("`where`, `columns`, `scorer` and `scale` go with `tasks_from`.")
     fields["prices_from"] = lookup.prices_from(api, name_or_none(fields.get("prices_from")), name)
     if ranking or not named:
         found = lookup.ranking(api, ranking or snapshot)

@@ -42,9 +42,10 @@ class RunMethods(BaseClient):
         scorer: str | None = None,
         where: Mapping[str, str] | None = None,
         metrics: Mapping[str, str] | None = None,
+        scale: str | None = None,
     ) -> "Upload":
         """The results in files, archives or job folders, with the reader's notes. Nothing is sent."""
-        return sending.read(self.api, paths, columns, scorer, where, metrics)
+        return sending.read(self.api, paths, columns, scorer, where, metrics, scale)
 
     def submit(
         self,
@@ -56,6 +57,7 @@ class RunMethods(BaseClient):
         scorer: str | None = None,
         where: Mapping[str, str] | None = None,
         metrics: Mapping[str, str] | None = None,
+        scale: str | None = None,
         errors_as_zero: Sequence[str] = (),
         ignore_other_tasks: bool = False,
         idempotency_key: str | None = None,
@@ -68,7 +70,7 @@ class RunMethods(BaseClient):
         """
         if into is None and not (plan and fields.get("harness")):
             raise Misuse("Give `plan` and `harness` for a new run, or `into` to fill one.")
-        rows, notes = self._rows(results, columns, scorer, where, metrics)
+        rows, notes = self._rows(results, columns, scorer, where, metrics, scale)
         counting = {"errors_as_zero": errors_as_zero, "ignore_other_tasks": ignore_other_tasks}
         with self.api.keyed(idempotency_key):
             if into is None:
@@ -171,6 +173,7 @@ class RunMethods(BaseClient):
         scorer: str | None,
         where: Mapping[str, str] | None,
         metrics: Mapping[str, str] | None,
+        scale: str | None,
     ) -> tuple[list[Json], list[Json]]:
         """The results and the reader's notes."""
         if not hasattr(results, "formats"):
@@ -178,12 +181,12 @@ class RunMethods(BaseClient):
             if not items:
                 raise Misuse("There are no results to submit.")
             if not all(isinstance(item, str | PathLike) for item in items):
-                if columns or scorer or where or metrics:
+                if columns or scorer or where or metrics or scale:
                     raise Misuse(
-                        "`columns`, `scorer`, `where` and `metrics` go with files, not with a list of results."
+                        "`columns`, `scorer`, `where`, `metrics` and `scale` go with files, not with a list of results."
                     )
                 return [sending.row_of(item) for item in items], []
-            results = self.read(items, columns=columns, scorer=scorer, where=where, metrics=metrics)
+            results = self.read(items, columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale)
         notes = [{"code": code, "detail": detail[:LONGEST_NOTE]} for code, detail in results.notes[:MOST_NOTES]]
         return [result.as_json() for result in results.results], notes
 

@@ -49,9 +49,13 @@ class TrackingMethods(BaseClient):
         found = lookup.plan(self.api, name_of(plan))
         return Trend.parse(self.api.get(f"plans/{found['id']}/trend/", harness=harness))
 
-    def set_rate(self, model: str, *, input: float, output: float, cached: float | None = None) -> Rate:
+    def set_rate(
+        self, model: str, *, input: float, output: float, cached: float | None = None, cache_write: float | None = None
+    ) -> Rate:
         """In US dollars per million tokens. It prices what is stored from now on."""
-        return Rate.parse(self.api.post("rates/", model=model, input=input, cached=cached, output=output))
+        return Rate.parse(
+            self.api.post("rates/", model=model, input=input, cached=cached, cache_write=cache_write, output=output)
+        )
 
     def get_rate(self, model: str) -> Rate:
         if found := self.api.first("rates/", model=model):

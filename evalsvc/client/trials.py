@@ -16,6 +16,7 @@ class ImportOptions(TypedDict, total=False):
     columns: Mapping[str, str]
     where: Mapping[str, str]
     scorer: str
+    scale: str
     source_url: str | None
     source_sha256: str
 

@@ -20,7 +20,9 @@ RESCALED = (
 METRIC_LABELS = {
     "input_tokens": "Input tokens",
     "cached_tokens": "Cached tokens",
+    "cache_write_tokens": "Cache writes",
     "output_tokens": "Output tokens",
+    "reasoning_tokens": "Reasoning tokens",
     "duration_s": "Seconds",
     "steps": "Steps",
 }

@@ -66,6 +66,7 @@ class Run(InSetting):
     cost_per_solved_usd: float | None
     rate_priced_count: int
     stage: int | None = None  # the last that it covers wholly, on a plan in stages
+    scale: str | None = None  # what its files' scores were stated to mean
     results: tuple[RunResult, ...] = ()
 
 

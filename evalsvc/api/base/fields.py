@@ -70,6 +70,12 @@ class ColumnsField(serializers.DictField):
         return {NameField().run_validation(field): header for field, header in super().to_internal_value(data).items()}
 
 
+class ScaleField(serializers.CharField):
+    def __init__(self) -> None:
+        help_text = "What the file's scores mean: a range such as `1..5`, words such as `partial=0.5`, or both."
+        super().__init__(required=False, help_text=help_text)
+
+
 @extend_schema_field({"type": "object"})
 class JSONObjectField(serializers.JSONField):
     """A JSON object that both databases can store."""

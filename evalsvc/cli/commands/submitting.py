@@ -41,6 +41,7 @@ def submit(
     paths: Sequence[str],
     columns: dict[str, str],
     scorer: str | None,
+    scale: str | None,
     where: dict[str, str],
     metrics: dict[str, str],
     set_baseline: bool,
@@ -70,7 +71,7 @@ def submit(
     if idempotency_key:
         click.get_current_context().with_resource(client.api.keyed(idempotency_key))
     try:
-        upload = client.read(paths, columns=columns, scorer=scorer, where=where, metrics=metrics)
+        upload = client.read(paths, columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale)
         notices = notes = [Notice(*note) for note in upload.notes]
         terminal.warn(notes, "Note")
         if replaces and fields["plan"]:

@@ -73,7 +73,8 @@ def trend(plan: str, harness: str | None, every_row: bool) -> None:
 @options.subject("model", required=False)
 @click.option("--input", type=options.DOLLARS, help="The price of a million input tokens that were not cached.")
 @click.option("--cached", type=options.DOLLARS, help="Of a million cached input tokens. By default, as --input.")
-@click.option("--output", type=options.DOLLARS, help="Of a million output tokens.")
+@click.option("--cache-write", type=options.DOLLARS, help="Of a million tokens written to a cache.")
+@click.option("--output", type=options.DOLLARS, help="Of a million output tokens, reasoning included.")
 @click.option("--delete", is_flag=True, help="Remove the model's rate.")
 def rate(model: str | None, delete: bool, **prices: Any) -> None:
     """Set a model's prices, which give a cost to results and published trials that have only tokens.

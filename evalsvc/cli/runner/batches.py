@@ -2,7 +2,9 @@
 
 import fcntl
 import json
+import os
 import secrets
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from typing import Self
 
 from evalsvc.cli import terminal
 from evalsvc.cli.runner.harness import OUTPUT
+from evalsvc.client.sending import local_limits
 
 RECORD = "batch.json"
 BY_LINE = (".csv", ".tsv", ".jsonl", ".ndjson")
@@ -58,24 +61,23 @@ class Batch:
         """A command that was stopped may have been writing. What it had not finished is kept as NAME.torn."""
         if self.exit_code is not None and 0 <= self.exit_code < 128:  # A shell reports a signal as 128 and more.
             return
+        from evalsvc.tables.records import is_whole_json  # The readers load only when they are needed.
+
         for path in [path for path in self.output.rglob("*") if path.is_file() and not path.is_symlink()]:
-            if path.suffix in BY_LINE:
-                whole, newline, rest = path.read_bytes().rpartition(b"\n")
-                kept = whole + newline if rest else None
-            else:
-                kept = b"" if path.suffix == ".json" and not _is_json(path) else None
-            if kept is not None:
-                path.replace(path.with_name(f"{path.name}.torn"))
-            if kept:
-                path.write_bytes(kept)
+            torn = path.with_name(f"{path.name}.torn")
+            if path.suffix in BY_LINE and (whole := _size_of_whole_lines(path)) < path.stat().st_size:
+                if whole:
+                    shutil.copyfile(path, torn)
+                    os.truncate(path, whole)
+                else:
+                    path.replace(torn)
+            elif path.suffix == ".json" and not is_whole_json(path, local_limits()):
+                path.replace(torn)
 
 
-def _is_json(path: Path) -> bool:
-    try:
-        json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
-        return False
-    return True
+def _size_of_whole_lines(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(len(line) for line in file if line.endswith(b"\n"))
 
 
 @contextmanager

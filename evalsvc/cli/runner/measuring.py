@@ -23,7 +23,7 @@ from runs.formats.upload import Upload
 
 KEY = "try"  # in a run's metadata
 NO_RESULTS = ("no_results", "unknown_format", "empty_file", "job_summary_only")
-OF_AN_ERROR = ("task", "error", "cost_usd")
+OF_AN_ERROR = ("task", "prefix", "dates", "error", "cost_usd")
 OVERTAKEN = ("idempotency_key_reused", "too_many_results")
 
 
@@ -174,7 +174,9 @@ class Measurement:
             if refusal.code == "missing_column":  # A call whose every attempt failed may have written no score.
                 columns = {name: header for name, header in reading["columns"].items() if name in OF_AN_ERROR}
                 with suppress(Refusal):
-                    return client.read(folder, columns={"error": "error", **columns}, where=reading["where"])
+                    return client.read(
+                        folder, columns={"error": "error", **columns}, where=reading["where"], scale=reading["scale"]
+                    )
             raise
 
     def _send(self, batch: Batch, upload: Upload, *, exclusive: bool) -> None:
@@ -214,7 +216,7 @@ class Measurement:
         zeros = {*self.bench.counting["errors_as_zero"], *(self.run.errors_as_zero if self.run else ())}
         room = Counter(lacking)
         for result in results:
-            task = name_among(result.task, tasks)
+            task = name_among(result.task, tasks, result.aliases)
             if task not in tasks or (task in lacking and result.score is None and result.error not in zeros):
                 yield result
             elif room[task]:

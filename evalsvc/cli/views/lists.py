@@ -119,6 +119,7 @@ def _rebaseline(each: Rebaseline, names: Names) -> Columns:
 
 def _rate(each: Rate, names: Names) -> Columns:
     prices = {f">{kind.title()}": f"${getattr(each, kind):g}" for kind in ("input", "cached", "output")}
+    prices[">Cache write"] = "" if each.cache_write is None else f"${each.cache_write:g}"
     return {"Model": each.model, **prices, "Per": "million tokens"}
 
 

@@ -45,6 +45,7 @@ def show_run(run: Run, names: Names, already_shown: Collection[Notice] = ()) -> 
             "Ran": moment(run.ran_at),
             "Score": run.score_interval and f"{span(run.score_interval, share)}, as a 95% interval",
             "Scale": None if explained else scale_note(names.scale_of(run.plan)),
+            "Read as": run.scale,
             "Solved": _solved(run) if run.result_count else None,
             "By rate": f"{amount(run.rate_priced_count, 'result')} priced" if run.rate_priced_count else None,
             "Missing": amount(sum(run.missing.values()), "result") if run.missing else None,
