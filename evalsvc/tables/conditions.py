@@ -127,8 +127,9 @@ class Conditions:
         example = next((value for value in values if value in labels), "VALUE")
         detail = (
             f"The column `{printable(header, 60)}` has the values {listing(values)}, and rows of different agents or"
-            f" conditions are not repetitions. Choose one with `where` ({flag('where', header, example)}).{self._other_way_out}"
-            f"{way_out} If they do repeat one and the same thing, say so with {flag('where', header, ANY)}."
+            f" conditions are not repetitions. Choose one with `where` ({flag('where', header, example)})."
+            f"{self._other_way_out}{way_out} If they do repeat one and the same thing, say so with"
+            f" {flag('where', header, ANY)}."
         )
         if header in self.beside_the_rows:
             detail = (

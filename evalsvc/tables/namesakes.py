@@ -71,10 +71,11 @@ class Namesakes:
             }[role]
             example = next((value for value in values if value in self._values[header]), None)
             choice = f" Or choose one ({flag('where', header, example)})." if example else ""
+            listed = f" ({listing(values)})" if values else ""
             detail = (
-                f"Rows with one task's name differ in `{printable(header, 60)}`"
-                f"{f' ({listing(values)})' if values else ''}, so they are different tasks and no repetitions. {way_out}"
-                f"{choice} If they do repeat one task, say so with {flag('where', header, ANY)}."
+                f"Rows with one task's name differ in `{printable(header, 60)}`{listed}, so they are different tasks"
+                f" and no repetitions. {way_out}{choice} If they do repeat one task, say so with"
+                f" {flag('where', header, ANY)}."
             )
             raise Refusal.impossible("several_conditions", detail, column=printable(header, 60), values=values)
 

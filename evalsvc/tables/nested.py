@@ -19,7 +19,10 @@ Fields = dict[str, Any]
 
 
 def at_path(value: Any, path: str) -> Any:
-    """`a.b.0` is `value["a"]["b"][0]`, and -1 is the last item. A key may hold dots itself. `ABSENT` if there is no such value."""
+    """`a.b.0` is `value["a"]["b"][0]`, and -1 is the last item.
+
+    A key may hold dots itself. `ABSENT` if there is no such value.
+    """
     if isinstance(value, list):
         head, dot, rest = path.partition(".")
         is_inside = re.fullmatch(r"-?[0-9]{1,8}", head) and -len(value) <= int(head) < len(value)

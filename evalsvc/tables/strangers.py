@@ -3,13 +3,13 @@
 import re
 
 _POINTERS = {
-    rb"version https://git-lfs": "this is a pointer of Git LFS, and not the file itself. Fetch that with `git lfs pull`",
-    rb"/annex/objects/": "this is a pointer of git-annex, and not the file itself. Fetch that with `git annex get`",
+    rb"version https://git-lfs": "this is a pointer of Git LFS, not the file itself. Fetch that with `git lfs pull`",
+    rb"/annex/objects/": "this is a pointer of git-annex, not the file itself. Fetch that with `git annex get`",
 }
 _OTHER_FORMATS = {
     rb"\s*(?i:<!doctype html|<html)": "this is a web page. Download the raw file, and not the page that shows it",
     rb"\xd0\xcf\x11\xe0": "this is an .xls workbook, or has a password. Save a table as CSV UTF-8 or .xlsx",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "this is bzip2, xz, zstd, 7z or RAR. Unpack it, or use zip or tar.gz",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!": "this is packed in an unknown way. Use zip or tar.gz",
     rb"SQLite format 3": "this is an SQLite database. Export the table of results as CSV",
     rb"ARROW1|\xff{4}..\x00\x00": "this is an Arrow file. Save it as Parquet or CSV",
     rb"\x80[\x02-\x05]": "this is a pickle, which is never opened. Save it as CSV or JSON",

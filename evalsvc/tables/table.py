@@ -19,6 +19,7 @@ from evalsvc.tables.columns import (
     SHEET,
     Layout,
     Schema,
+    list_headers,
     places_of,
     same_header,
 )
@@ -174,15 +175,17 @@ class Content(Generic[F]):
                 return unreadable("missing_column", name, problem, field="rows")
         elif not self._nearest.headers:
             return unreadable("empty_file", name, "the JSON has no rows. Send a list of objects")
-        misfit = self._schema.misfit(name, self._nearest, _FOR_JSON)
         plain = [each for each in self._other_paths if shown([each.replace("*", "x")]) != ["…"]]
-        if paths := [f"{path}.{each}" if path else each for each in plain]:
-            misfit.detail += (
-                f" If the rows lie under {listing(paths, 5)}, say which ({flag('column', ROWS, paths[0])})."
-            )
-        elif self._may_be_one_task:
+        paths = [f"{path}.{each}" if path else each for each in plain]
+        rows = paths and f"If the rows lie under {listing(paths, 5)}, say which ({flag('column', ROWS, paths[0])})"
+        if self._may_be_one_task and "task" not in self._schema.chosen and not rows:
             by_folder, by_file = (flag("column", "task", place) for place in (FOLDER, FILE))
-            misfit.detail += f" If each file holds one task, name it by its place ({by_folder}, or {by_file})."
+            problem = f"it has a score and no `task`.{list_headers(self._nearest.headers)} Name the key that holds it"
+            problem += f" with `columns`, or name the task by its place ({by_folder}, or {by_file})"
+            return unreadable("missing_column", name, problem, field="task")
+        misfit = self._schema.misfit(name, self._nearest, rows or _FOR_JSON)
+        if rows and rows not in misfit.detail:
+            misfit.detail += f" {rows}."
         return misfit
 
     def _keyed(self, name: str, document: dict[str, Any], has_lists: bool) -> Generator[Row, None, bool]:
@@ -191,11 +194,13 @@ class Content(Generic[F]):
         keyed = inner[0] if len(inner) == 1 else document
         # A list under one of the usual keys has been taken out, so it would be lost if that key were a task's name.
         rows = [] if has_lists else nested.column_rows(keyed, self._schema) or nested.listed_rows(keyed, self._schema)
-        if not rows and not has_lists:
+        paths = [] if rows else list(dict.fromkeys(islice(nested.paths_to_rows(document, self._schema), 20)))
+        is_too_large = Omitted in keyed.values() and any(path.endswith("*") for path in paths)
+        if not (rows or has_lists or is_too_large):
             rows = nested.keyed_rows(keyed, self._schema)
             self.is_keyed = bool(rows)
         if not rows:
-            self._other_paths = list(dict.fromkeys(islice(nested.paths_to_rows(document, self._schema), 20)))
+            self._other_paths = paths
             self._may_be_one_task = "task" not in self._nearest.fields and not self._nearest.fields.isdisjoint(
                 SCORE_FIELDS
             )
@@ -264,7 +269,7 @@ class Content(Generic[F]):
             top.append(record)
             layout = self._schema.layout_of(self._flattened(record))
             if self._schema.fits(layout):
-                return top
+                return [] if record.row is None and nested.column_rows(record.fields, self._schema) else top
             if len(layout.fields) > len(self._nearest.fields) or not self._nearest.headers:
                 self._nearest = layout
             if len(top) == LOOK_AHEAD or "task" not in layout.fields or not _is_small(record):

@@ -40,6 +40,20 @@ def replaced(result: Result, number: int) -> Result:
     return replace(uncounted(result, REPLACED), trial=trial, repetition=None)
 
 
+def told_apart(attempts: Sequence[Attempt]) -> list[Attempt]:
+    """For attempts that are all their own, though they share the name of a trial or the number of a repetition."""
+    seen: Counter[tuple[object, ...]] = Counter()
+    distinct = []
+    for attempt in attempts:
+        r = attempt.result
+        seen[identity := (r.task, r.trial, r.repetition)] += r.is_identified and not r.id and r.score is not None
+        if seen[identity] > 1 and r.score is not None:
+            name = f"{str(r.trial or r.repetition)[:100]}, attempt {seen[identity]}"
+            attempt = replace(attempt, result=replace(r, trial=name, repetition=None))
+        distinct.append(attempt)
+    return distinct
+
+
 def is_a_critics_pass(member: str) -> bool:
     """OpenHands writes a file for each pass beside the file of the final ones."""
     return bool(re.search(r"critic_attempt_\d+\.jsonl", member))
@@ -154,6 +168,9 @@ class Tries:
             is_a_whole_new_run = len(repeated) == len(groups) and first.result.id and last.result.id
             if _standing(first.source or "") != _standing(last.source or "") and not is_a_whole_new_run:
                 return f"By its name, {last.source} tries tasks of {first.source} again"
+            is_one_trial = first.result.is_identified and first.result.trial == last.result.trial
+            if is_one_trial and not (first.result.id or last.result.id) and first.result.score != last.result.score:
+                return f"{first.source} and {last.source} give one attempt at {first.result.task} different scores"
             if self._pauses(group):
                 days = f"{first.result.finished_at:.10} and of {last.result.finished_at:.10}"
                 return (

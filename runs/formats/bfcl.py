@@ -51,7 +51,8 @@ class BfclReader(Reader[dict[str, Any] | str | None]):
                 model=_model_of(record.member),
                 metrics=optional.metrics(**counts.metrics(worked=bool(get("result"))), duration_s=_sum(get("latency"))),
             )
-            yield Found(record.member, result, None).under({"model": result.model})
+            answer: Item = Found(record.member, result, None)
+            yield answer.under({"model": result.model})
 
     def join(self, found: Sequence[Item]) -> list[Item]:
         categories: dict[str, _Category] = defaultdict(_Category)

@@ -126,7 +126,8 @@ class Trial:
         return settings
 
     def _score(self) -> tuple[Score, str | None]:
-        given = {key: value for key, value in self.rewards.items() if not cells.is_ungraded(value)}
+        is_absent = cells.is_blank if self._reader.scale else cells.is_ungraded  # A scale may give any word a worth.
+        given = {key: value for key, value in self.rewards.items() if not is_absent(value)}
         scorer = self._reader.scorer
         scale, beside = self._reader.scale, (self.rewards, self._fields)
         is_on_scale = scale and (scale.names(-1) or (scale.worst is not None and scale.worst < 0))

@@ -88,9 +88,10 @@ def mark_todos(member: str, report: Suite) -> None:
         instant = [case for case in run if case.attributes.get("time") == "0" and state_of(case) == "passed"]
         uncounted = len(suite.cases) - tests
         if 0 < uncounted < len(instant):
+            names = listing(printable(full_name(case), 60) for case in instant)
             problem = (
-                f"{uncounted} of the tests {listing(printable(full_name(case), 60) for case in instant)} are todo tests,"
-                " which look like passes. Write them with test.skip in place of test.todo, and run the tests again"
+                f"{uncounted} of the tests {names} are todo tests, which look like passes."
+                " Write them with test.skip in place of test.todo, and run the tests again"
             )
             raise unreadable("ambiguous_file", member, problem)
         for case in instant if uncounted == len(instant) else ():

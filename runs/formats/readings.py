@@ -37,6 +37,12 @@ class Reading:
         return None if self.rows and self.rows.numbers_its_rows else self.member
 
     @property
+    def is_unopened(self) -> bool:
+        """It may well hold a part of the results, so the other tables do not stand without it."""
+        code = self.refusal and self.refusal.code
+        return code in ("pointer_file", "missing_library", "malformed_file") and not self.member.endswith(".txt")
+
+    @property
     def bears_results(self) -> bool:
         """Sound ones or not."""
         return self.refusal is not None or any(item.result for item in self.found)

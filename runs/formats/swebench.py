@@ -150,7 +150,7 @@ class SwebenchReader(Reader[Origin]):
             self.lack = self.lack or unreadable("no_results", found[0].member, problem)
         if not (graded and costs.by_task):
             return graded
-        owns = [item.result and costs.nearest(item.result.task, item.member) for item in graded]
+        owns = [costs.nearest(item.result.task, item.member) if item.result else None for item in graded]
         runs = defaultdict(set)
         for item, own in zip(graded, owns, strict=True):
             runs[own, item.context.in_summary].add(item.context.run)

@@ -155,7 +155,7 @@ def _amount(row: Row, cell: object, field: str) -> float | None:
 
 
 def _times(row: Row, cell: object, field: str) -> dict[str, str | None]:
-    found = dates.readings(cell) or dict.fromkeys(dates.ORDERS, cell)
+    found: Mapping[str, object] = dates.readings(cell) or dict.fromkeys(dates.ORDERS, cell)
     return {order: details.timestamp(time, field) for order, time in found.items()}
 
 

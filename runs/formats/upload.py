@@ -10,12 +10,13 @@ from typing import Any, BinaryIO
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables.archives import Member, Unpacker, is_clutter, is_readable
+from evalsvc.tables.selection import ANY, TRIES
 from evalsvc.tables.text import nothing_readable, unreadable
 from evalsvc.tables.values import printable
 from runs.formats import table
 from runs.formats.aider import AiderReader
 from runs.formats.al import AlReader
-from runs.formats.attempts import Attempt, Tries, is_a_critics_pass
+from runs.formats.attempts import Attempt, Tries, is_a_critics_pass, told_apart
 from runs.formats.bfcl import BfclReader
 from runs.formats.evalplus import EvalplusReader
 from runs.formats.harbor import HarborReader
@@ -168,7 +169,7 @@ class Intake:
         """Lowest for the format that a source is read in."""
         last = len(self._readers)
         if reading.format == table.NAME:
-            return last + 2 * (reading.is_keyed or not (reading.found or reading.rows))
+            return last + 2 * (reading.is_keyed or not (reading.found or reading.rows or reading.is_unopened))
         ranks = (
             last + 1 if r.yields_to_tables else at for at, r in enumerate(self._readers) if r.name == reading.format
         )
@@ -191,7 +192,8 @@ class Intake:
         if not self._options.pooled:
             tables = [reading.rows for reading in self._readings if reading.rows]
             self._notes += table.check_together(tables, self._files.schema)
-        settled = self._without_repeats([attempt for attempts in by_format.values() for attempt in attempts])
+        settled = [attempt for attempts in by_format.values() for attempt in attempts]
+        settled = self._without_repeats(told_apart(settled) if self._options.where.get(TRIES) == ANY else settled)
         if not self._options.names_only:
             settled, retried = Tries(settled, self._options.where).settled()
             self._notes += retried

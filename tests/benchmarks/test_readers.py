@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import tarfile
 import time
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from evalsvc.cli.runner.batches import Batch
 from evalsvc.limits import MB, Limits
 from evalsvc.refusal import Refusal
 from planner.formats.published import read_trials
@@ -95,6 +97,23 @@ def test_a_large_inspect_log(tmp_path):
     count, _, peak = measure("an Inspect log of 200 MB", result_count, path)
     assert count == 100
     assert peak < 200
+
+
+def set_aside(path):
+    Batch(folder=path.parent.parent, payer="", stage=1, run=None).set_aside_torn_files()
+    return sorted(each.name for each in path.parent.iterdir())
+
+
+def test_a_torn_log_is_refused_within_the_memory_of_the_whole_one(tmp_path):
+    events = [{"event": "model", "text": "a line of a transcript " * 20}] * 4000
+    log = inspect_log([inspect_sample(at, events=events) for at in range(193)])
+    path = packing.write_folder(tmp_path, {"output/log.json": json.dumps(log)}) / "output/log.json"
+    count, _, whole = measure(f"an Inspect log of {path.stat().st_size / MB:.0f} MB", result_count, path)
+    os.truncate(path, path.stat().st_size - 100_001)
+    code, _, refused = measure("the same, torn", result_count, path)
+    names, _, by_try = measure("the same, set aside by `try`", set_aside, path)
+    assert (count, code, names) == (193, "malformed_file", ["log.json.torn"])
+    assert max(refused, by_try) < 1.05 * whole
 
 
 def test_results_in_a_request():

@@ -24,10 +24,11 @@ from runs.formats.result import results_from_json
 from tests.evalsvc.tables.packing import ZSTD, as_bytes, gzip_of, tar_gz_of, tar_of, zip_of
 from tests.planner.formats import trial_files
 from tests.runs.formats import harness_files as harness
-from tests.runs.formats.more_harness_files import examples
+from tests.runs.formats.more_harness_files import examples, trajectory
 
 LIMITS = Limits(upload_bytes=20_000_000, snapshot_bytes=20_000_000)
 OTHER_READINGS = [{"where": {"model": "large"}}, {"pooled": True}, {"names_only": True}]
+OTHER_READINGS += [{"scale": "0..total,C=1,*=0"}, {"columns": {"prefix": "folder"}}, {"where": {"tries": "last"}}]
 REWARDS = {"reward": 0, "f2p_passed": 3, "f2p_total": 4, "f2p": 0.75, "p2p_passed": 8, "p2p_total": 9}
 ODD_VALUES = [
     *(None, True, False, 0, -1, 1, 2, 0.5, -0.0, 60, 1e308, 5e-324, 10**30, 10**400, math.nan, math.inf),
@@ -106,6 +107,7 @@ def originals():
         harness.harbor_job([regrade, *trials]) | {"job/result.json": {"n_total_trials": 3, "stats": job_stats}},
         {"large.run.json": harness.swebench_summary(["a"], ["b"]) | {"infra_failure_ids": ["b"], "error_instances": 0}},
         *examples().values(),
+        {"a/report.json": harness.swebench_report()["alpha"], "a.traj.json": trajectory("a")},
         {"header.json": harness.inspect_log([]), "samples/alpha_epoch_1.json": samples[0]},
         {
             "run/large/alpha/report.json": report,

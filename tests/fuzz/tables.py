@@ -25,6 +25,10 @@ OPTIONS = [
     {"where": {"info.arm": "*"}},
     {"columns": {"rows": "report.items", "task": "case.name", "score": "checks.0"}},
     {"columns": {"rows": "large"}},
+    {"columns": {"rows": "*", "prefix": "list"}},
+    {"columns": {"task": "file", "score": "valid&score"}},
+    {"where": {"tries": "*"}},
+    {"scale": "0..input_tokens,pass=1"},
     {"columns": {"finished_at": "finished_at", "url": "url", "input_tokens": "input_tokens"}},
 ]
 
@@ -71,6 +75,9 @@ def originals():
         {"rows.json": {"n_tasks": 2, "summary": {"accuracy": 1}, "results": [row, {**row, "task": "b", "info": {}}]}},
         {"keyed.json": {"a": {"resolved": True, "cost": 0.4}, "b": [1, 0], "c": None}},
         {"keyed.json": {"large": {"a": True, "b": {"score": 0.5}}, "small": {"a": [1, 0]}}},
+        {"lists.json": {"go": [row], "c": [{**row, "question": "Why?", "date": "3/2/26", "repetition": 1}] * 2}},
+        {"columns.json": {"task": ["a", "b"], "model": ["m", "m"], "score": [1, 0]}},
+        {"promptfoo.csv": [["Description", "[m] Say", "Status", "Score", "Named Scores"], ["a", "x", "PASS", 1, ""]]},
         {"deep.json": {"report": {"items": [{"case": {"name": "a"}, "checks": [True]}]}}},
         {**job, "second.csv": [["task", "score"], ["a", 1], ["b", 0]], "third/scores.json": {"a": 1, "b": 0}},
     ]

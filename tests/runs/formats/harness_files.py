@@ -1,6 +1,8 @@
 """Files in the shape that each harness writes, with `SECRET` wherever the real ones hold prompts, paths or keys."""
 
 import io
+from collections import Counter, defaultdict
+from statistics import fmean
 
 import pytest
 
@@ -26,6 +28,16 @@ def refusal(*contents, **options):
         upload(*contents, **options)
     assert SECRET not in str(caught.value.as_json())
     return caught.value
+
+
+def summed_up(found):
+    """The counted results, their score with equal weights for the tasks, and the errors."""
+    by_task = defaultdict(list)
+    for result in found:
+        if result.score is not None:
+            by_task[result.task].append(result.score)
+    errors = Counter(result.error for result in found if result.score is None)
+    return sum(map(len, by_task.values())), round(fmean(map(fmean, by_task.values())), 3), dict(errors)
 
 
 def note_codes(found):

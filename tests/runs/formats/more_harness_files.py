@@ -123,7 +123,7 @@ def aider_exercise(name="alpha", outcomes=(False, True), language="python", **mo
     home = f"run/{language}/exercises/practice/{name}"
     used = {"cost": 0.1, "duration": 30.0, "prompt_tokens": 900, "completion_tokens": 40, "thinking_tokens": 32000}
     fields = {"testdir": home, "testcase": name, "model": "large", "tests_outcomes": list(outcomes), **used, **more}
-    return {f"{home}/.aider.results.json": fields, f"{home}/build/report.json": {"task": SECRET, "score": 0}}
+    return {f"{home}/.aider.results.json": fields}
 
 
 def bfcl_category(passes, name="simple", **more):

@@ -1,7 +1,8 @@
-"""The same attempts, as each format that has tokens would write them."""
+"""The same attempts, as each format would write them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
 from tests.runs.formats import harness_files as files
 from tests.runs.formats import more_harness_files as more
@@ -15,6 +16,7 @@ class Attempt:
     score: int
     tokens: tuple[int, int] | None = (900, 40)  # in and out
     seconds: float = 120
+    number: int = field(default_factory=count().__next__)  # Each attempt has its own id.
 
     def counts(self, input, output):
         return {} if self.tokens is None else dict(zip((input, output), self.tokens, strict=True))
@@ -39,18 +41,18 @@ def nested_rows(attempts):
 def harbor(attempts):
     return [
         files.harbor_trial(
-            at,
+            a.number,
             rewards={"reward": a.score},
             task_name=a.task,
             agent_result=a.counts("n_input_tokens", "n_output_tokens"),
             agent_execution=a.span("started_at", "finished_at"),
         )
-        for at, a in enumerate(attempts)
+        for a in attempts
     ]
 
 
 def inspect(attempts):
-    samples = [files.inspect_sample(a.task, value=a.score, total_time=a.seconds) for a in attempts]
+    samples = [files.inspect_sample(a.task, value=a.score, uuid=str(a.number), total_time=a.seconds) for a in attempts]
     for sample, a in zip(samples, attempts, strict=True):
         sample["model_usage"] = a.tokens and {"maker/large": a.counts("input_tokens", "output_tokens")}
     return files.inspect_log(samples)
@@ -58,30 +60,60 @@ def inspect(attempts):
 
 def terminal_bench(attempts):
     trials = [
-        more.terminal_trial(at, a.task, bool(a.score), tokens=None)
+        more.terminal_trial(a.number, a.task, bool(a.score), tokens=None)
         | a.counts("total_input_tokens", "total_output_tokens")
         | a.span("agent_started_at", "agent_ended_at")
-        for at, a in enumerate(attempts)
+        for a in attempts
     ]
     return more.terminal_results(trials)
 
 
 def tau2(attempts):
     simulations = []
-    for at, a in enumerate(attempts):
+    for a in attempts:
         turns = [{"role": "assistant", "usage": a.counts("prompt_tokens", "completion_tokens")}]
-        own = {"duration": a.seconds, "agent_cost": None, "messages": turns if a.seconds else []}
-        simulations.append(more.tau2_simulation(at, a.task, a.score) | own)
+        own = {"trial": 0, "duration": a.seconds, "agent_cost": None, "messages": turns if a.seconds else []}
+        simulations.append(more.tau2_simulation(a.number, a.task, a.score) | own)
     return more.tau2_run(simulations)
 
 
 def promptfoo(attempts):
     rows = [
         more.promptfoo_row(at, a.task, bool(a.score), description=a.task, cost=0, latencyMs=1000 * a.seconds)
-        | {"response": {"output": "", "tokenUsage": a.counts("prompt", "completion")}}
+        | {"id": str(a.number), "response": {"output": "", "tokenUsage": a.counts("prompt", "completion")}}
         for at, a in enumerate(attempts)
     ]
     return more.promptfoo_output(rows)
 
 
-WITH_TOKENS = [table, nested_rows, harbor, inspect, terminal_bench, tau2, promptfoo]
+def tau_bench(attempts):
+    return [more.tau_trial(a.task, a.number, reward=float(a.score)) for a in attempts]
+
+
+def lm_eval(attempts):
+    return [more.lm_eval_sample(a.task, acc=float(a.score)) | {"doc_hash": None} for a in attempts]
+
+
+def junit(attempts):
+    return more.junit_report(
+        *(f'<testcase name="{a.task}">{"" if a.score else "<failure/>"}</testcase>' for a in attempts)
+    )
+
+
+def swebench(attempts):
+    return files.swebench_summary(*([a.task for a in attempts if a.score == score] for score in (1, 0)))
+
+
+def evalplus(attempts):
+    return more.evalplus_results(**{a.task: [("pass", "pass" if a.score else "fail")] for a in attempts})
+
+
+def aider(attempts):
+    used = (a.counts("prompt_tokens", "completion_tokens") | {"duration": a.seconds} for a in attempts)
+    return [
+        {"testcase": a.task, "tests_outcomes": [bool(a.score)]} | each for a, each in zip(attempts, used, strict=True)
+    ]
+
+
+WITH_TOKENS = [table, nested_rows, harbor, inspect, terminal_bench, tau2, promptfoo, aider]
+EVERY_FORMAT = [*WITH_TOKENS, tau_bench, lm_eval, junit, swebench, evalplus]

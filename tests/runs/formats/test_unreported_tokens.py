@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.evalsvc.tables.packing import zip_of
 from tests.evalsvc.tables.rows import scores, table, trial_scores
 from tests.runs.formats import harness_files as files
 from tests.runs.formats import more_harness_files as more
@@ -73,6 +74,7 @@ def test_an_answer_or_a_timeout_shows_work():
     answer = {"choices": [{"message": {"content": "Paris"}}]}
     response = {"output": "Paris", "tokenUsage": {"prompt": 0, "completion": 0}}
     for content in (
+        zip_of(more.bfcl_category([False], input_token_count=0, output_token_count=0, latency=0)),
         files.harbor_trial(rewards={"reward": 0}, error="AgentTimeoutError", agent_result=idle),
         files.inspect_log([files.inspect_sample(value="I", model_usage={}, output=answer)]),
         more.promptfoo_output([more.promptfoo_row(success=False, cost=0, latencyMs=3, response=response)]),

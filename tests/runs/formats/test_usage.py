@@ -6,6 +6,7 @@ import pytest
 
 from evalsvc.tables.usage import Usage
 from planner.rates import usage_in
+from tests.evalsvc.tables.packing import zip_of
 from tests.evalsvc.tables.rows import table
 from tests.planner.formats import trial_files
 from tests.runs.formats import harness_files as files
@@ -159,6 +160,11 @@ def test_every_reader_gives_the_usage_that_was_billed(write):
     rng = random.Random(0)
     for usage in (some_usage(rng, write not in (in_harbor, in_terminal_bench)) for _ in range(20)):
         assert bills(write(usage)) == [bill(usage)]
+
+
+def test_formats_that_know_no_cache_give_their_input_and_output():
+    assert bills(zip_of(more.aider_exercise())) == [900 + 10 * 40]  # Its `thinking_tokens` are a budget.
+    assert bills(zip_of(more.bfcl_category([True]))) == [300 + 10 * 12]
 
 
 def test_the_calls_of_one_attempt_add_up():
