@@ -10,7 +10,7 @@ from typing import Any, Literal
 from evalsvc.refusal import Refusal, did_you_mean, listing
 from evalsvc.tables import cells
 from evalsvc.tables.cells import UNSCORED, Notation
-from evalsvc.tables.dates import ORDERS
+from evalsvc.tables.dates import DATES, ORDERS
 from evalsvc.tables.scale import Scale
 from evalsvc.tables.signs import Sign, sign_of
 from evalsvc.tables.text import unreadable
@@ -49,7 +49,6 @@ AGENTS = "agents"  # in `columns`: a pattern for the headers of a table that has
 PREFIX = "prefix"  # in `columns`: the headers whose values go before each task's name
 FILE, FOLDER = "file", "folder"  # stand for a row's place, where no column has that header
 LIST = "list"  # stands for the key of the JSON list that holds a row
-DATES = "dates"  # in `columns`: whether 03/02/2026 has the day or the month first
 SHEET = "sheet"  # in `where`: the sheet of a workbook
 METRIC = "metrics."  # starts the field of a column that `metrics` names
 

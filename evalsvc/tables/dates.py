@@ -1,11 +1,15 @@
 """A date as people, spreadsheets and programs write it."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
+from evalsvc.tables.values import BadValue
+
+DATES = "dates"  # in `columns`: whether 03/02/2026 has the day or the month first
 DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
 
 _SINCE_1970 = re.compile(r"([1-9]\d{9})(?:\d{3}){0,3}(?:\.\d+)?", re.ASCII)  # in seconds or their thousandths
@@ -21,7 +25,7 @@ def readings(cell: object) -> dict[str, datetime]:
     text = str(cell).strip() if isinstance(cell, str | int | float | datetime) else ""
     with suppress(ValueError):
         return dict.fromkeys(ORDERS, _from_number(text) or datetime.fromisoformat(text))
-    if len(text) > 80:
+    if not 0 < len(text) <= 80:
         return {}
     text = _EAST_ASIAN.sub(r"\1-\2-\3 ", _IN_A_FILE_NAME.sub(r"\1T\2:\3:\4", " ".join(text.split())))
     text = re.sub(r"(?:GMT|UTC)(?=[+-])| \(.*\)$", "", text)  # dateutil reads GMT+1 as POSIX does, an hour behind.
@@ -32,6 +36,19 @@ def readings(cell: object) -> dict[str, datetime]:
     # dateutil swaps the day and the month where the order that it was given is impossible.
     first = int(re.findall(r"\d+", _DAY_AND_MONTH.findall(text)[0])[0])
     return {order: time for order, time in found.items() if first == (time.day if order == DAY_FIRST else time.month)}
+
+
+def in_order(cell: object, order: str | None, field: str) -> datetime | None:
+    """For a date that no other can explain. Raises `BadValue` if it needs an `order` and has none."""
+    found = readings(cell)
+    if len(set(found.values())) > 1 and order not in found:
+        raise BadValue(field, ambiguity({order: time.isoformat() for order, time in found.items()}))
+    return found.get(order or "") or next(iter(found.values()), None)
+
+
+def ambiguity(by_order: Mapping[str, str | None]) -> str:
+    choices = (f"{time:.10} (--column {DATES}={order})" for order, time in by_order.items())
+    return f"may be {' or '.join(choices)}. Say which"
 
 
 def _from_number(text: str) -> datetime | None:

@@ -14,6 +14,9 @@ from evalsvc.tables.values import printable
 
 MOST_COLUMNS = 16
 
+# Other objects, such as `error` or `judge`, have a category or a prompt that differs between true repetitions.
+_OF_THE_TASK = re.compile(r"^(metadata|meta|info|task|doc|data|example|sample|instance|test_?case)\.", re.IGNORECASE)
+
 
 class Role(Enum):
     SCOPE = (  # Names are unique only within it.
@@ -83,7 +86,9 @@ class Namesakes:
         if task := layout.column("task"):
             self._task_header = task.header
         chosen = {layout.position(name) for name in self._schema.where}
-        named = ((at, header, words(header.rpartition(".")[2])) for at, header, _ in layout.others if at not in chosen)
+        named = (
+            (at, header, words(_OF_THE_TASK.sub("", header))) for at, header, _ in layout.others if at not in chosen
+        )
         watched = [(at, header, role) for at, header, name in named for role in Role if re.fullmatch(role.value, name)]
         has_room = len(self._first) < MOST_COLUMNS
         return [each for each in watched[:MOST_COLUMNS] if has_room or each[1:] in self._first]

@@ -19,6 +19,7 @@ _WRITES = frozenset({"write", "writes", "written", "creation", "created", "creat
 _FRESH = frozenset({"uncached", "fresh", "miss", "non", "no"})
 _REASONING = frozenset({"reasoning", "thinking", "thought", "thoughts"})
 _HOLDS_TOKENS = re.compile(r"((.*_)?(token|model|llm|api|agent|total)_)?usage(_metadata)?|tokens|token_counts?")
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,14}")
 _BREAKDOWN = re.compile(r"(.*_tokens?|completion)_details|cache")
 _SOMEONE_ELSES = re.compile(
     r"(^|_)(judge|judging|grader|grading|scorer|verifier|evaluator|assertions?|user|costs?)(_|$)"
@@ -97,5 +98,7 @@ def _numbers(usage: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
     for key, value in usage.items():
         if isinstance(value, dict) and not prefix:
             yield from _numbers(value, f"{key}.")
+        elif isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value):  # as protobuf's JSON has large integers
+            yield prefix + key, int(value)
         elif type(value) in (int, float) and 0 <= value < 1e14:
             yield prefix + key, value

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
-from evalsvc.tables import cells
+from evalsvc.tables import cells, dates
 from evalsvc.tables.columns import COMMON_FIELDS
 from evalsvc.tables.signs import words
 from evalsvc.tables.values import tidy
@@ -28,8 +28,10 @@ def conditions(envelope: Mapping[str, Any]) -> dict[str, str]:
     return {name: label for name in labels if (label := next(filter(None, labels[name]), None))}
 
 
-def finished_at(envelope: Mapping[str, Any]) -> str | None:
-    return details.timestamp(next(filter(None, map(optional.moment, _stated(envelope, *_TIMES))), None), "")
+def finished_at(envelope: Mapping[str, Any], order: str | None) -> str | None:
+    """Raises `BadValue`."""
+    times = (optional.moment(dates.in_order(cell, order, "date")) for cell in _stated(envelope, *_TIMES) if cell)
+    return details.timestamp(next(filter(None, times), None), "")
 
 
 def absent_tasks(envelope: Mapping[str, Any], present: Set[str], longest: int) -> Iterator[str]:

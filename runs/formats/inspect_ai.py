@@ -22,6 +22,7 @@ from runs.formats.reader import Found, Reader, digest, section
 from runs.formats.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
 
 INVALIDATED = "Invalidated"
+MOST_RETRIES = 20  # of one sample that are kept as errors
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _PART_OF_LOG = re.compile(r"(.*)/(?:header|reductions|_journal/start|samples/.*_epoch_\d+)\.json")
@@ -52,6 +53,7 @@ class Sample:
     is_invalid: bool
     answer: str  # a digest
     remarks: tuple[str, ...]
+    retries: int  # its tries that ended in an error
     outage: str | None  # the error that the metadata of a score of 0 clearly shows
 
 
@@ -169,6 +171,9 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             if item.result and item.result.id and item.result.id not in counted and isinstance(item.context, Sample):
                 earlier = self._result(item.result, item.context, header)
                 joined.append(Found(log, replaced(earlier, number), None))
+        for result, (_, sample) in zip(results, samples, strict=True):
+            first = Result(result.task, trial=result.id or str(result.repetition), model=result.model)
+            joined += [Found(log, replaced(first, number + 1), None) for number in range(sample.retries)]
         slots = ((task, epoch) for task in header.listed for epoch in range(1, header.epochs + 1))
         joined += [Found(log, result, None) for result in self.absentees(s for s in slots if s not in latest)]
         return [item.under(header.conditions if headers else {}) for item in joined]
@@ -246,8 +251,9 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             [optional.at(choice, "message", "content") for choice in choices], optional.at(sample, "output", "time")
         )
         remarks = tuple(code for code, mark in marks.items() if mark)
+        retries = min(len(optional.items(sample, "error_retries")), MOST_RETRIES)
         is_invalid = sample.get("invalidation") is not None
-        return result, Sample(scores, usage, _error(sample), is_invalid, answer, remarks, outage)
+        return result, Sample(scores, usage, _error(sample), is_invalid, answer, remarks, retries, outage)
 
     def _reductions(self, reductions: list[Any]) -> Reductions:
         by_task: Reductions = defaultdict(dict)

@@ -1,5 +1,6 @@
 """promptfoo's `--output`, as JSON, JSON Lines or CSV: a row for each test, prompt, provider and repeat."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ class Row:
     index: int | None  # `testIdx`, which each repeat has its own of, and old releases lack
     description: str | None
     test: str  # a digest of what makes the test
+    name: str  # the same, whatever the order of its keys
     tally: str  # the count of `stats` that it belongs to
     answer: str  # a digest
     names: tuple[str, ...]  # of its named scores
@@ -88,6 +90,7 @@ class PromptfooReader(BytesReader[Row | Summary]):
             index,
             values.tidy(description) or None,
             digest(inputs, test.get("assert"), description) if inputs or description else str(index),
+            digest(json.dumps([inputs, test.get("assert")], sort_keys=True, default=str))[:8],
             "successes"
             if row.get("success") is True
             else "errors"
@@ -219,7 +222,7 @@ def _task_names(rows: list[Row], described: Counter[str]) -> dict[str, dict[str,
             names[test] = {"task": str(place if has_repeats else row.index)}
         else:
             alias = str(place) if has_repeats else f"{row.index} ({test[:8]})" if is_shared else str(row.index)
-            names[test] = {"task": test[:8], "aliases": [alias], "checksum": test}
+            names[test] = {"task": row.name, "aliases": [alias], "checksum": test}
     return names
 
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables import cells, values
+from evalsvc.tables import cells, dates, values
 from evalsvc.tables.archives import Member, check_source
 from evalsvc.tables.nested import ABSENT, at_path
 from evalsvc.tables.records import Record
@@ -22,7 +22,7 @@ from runs.formats.result import NO_RESULT, Result, checked_result
 
 Context = TypeVar("Context")
 
-_TIME_NOT_READ = ("time_not_read", "Times that are not ISO 8601 were left out. If the run is old, give its `ran_at`.")
+_TIME_NOT_READ = ("time_not_read", "Times that cannot be read were left out. If the run is old, give its `ran_at`.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ class Reader(ABC, Generic[Context]):
 
     def moment(self, value: object) -> datetime | None:
         """A time that cannot be read gives a note, since the run would pass for a new one."""
-        time = optional.moment(value)
+        time = optional.moment(dates.in_order(value, self.options.columns.get(dates.DATES), "date"))
         if time is None and not cells.is_blank(value) and _TIME_NOT_READ not in self.notes[-1:]:
             self.notes.append(_TIME_NOT_READ)
         return time

@@ -142,7 +142,7 @@ class Table:
         if not self._pooled:
             self.beside_the_rows = envelope.conditions(stated).keys() - self.conditions.keys()
             self.conditions = envelope.conditions(stated) | self.conditions
-        if time := envelope.finished_at(stated):
+        if time := envelope.finished_at(stated, self._schema.dates):
             self.results = [replace(result, finished_at=result.finished_at or time) for result in self.results]
         present = {result.task for result in self.results}
         absent = list(dict.fromkeys(envelope.absent_tasks(stated, present, self._limits.name_length)))

@@ -13,7 +13,7 @@ from typing import Any
 
 from evalsvc.refusal import listing
 from evalsvc.tables import cells, dates
-from evalsvc.tables.columns import DATES, METRIC, Field, Layout, Schema
+from evalsvc.tables.columns import METRIC, Field, Layout, Schema
 from evalsvc.tables.signs import words
 from evalsvc.tables.table import Row
 from evalsvc.tables.text import unreadable
@@ -112,8 +112,7 @@ class Details:
         """For the dates whose order of day and month only other rows show."""
         for position, (number, by_order) in self._undated.items():
             if len(self._orders) != 1:
-                either = " or ".join(f"{time:.10} (--column {DATES}={order})" for order, time in by_order.items())
-                raise unreadable("ambiguous_file", self._member, f"the date may be {either}. Say which", number)
+                raise unreadable("ambiguous_file", self._member, f"the date {dates.ambiguity(by_order)}", number)
             yield position, by_order[next(iter(self._orders))]
 
     def notes(self) -> Iterator[tuple[str, str]]:

@@ -69,7 +69,7 @@ class TerminalBenchReader(Reader[dict[str, Any]]):
             yield Found(record.member, self._trial(fields, grade), {"grade": grade or 0})
 
     def _trial(self, trial: dict[str, Any], grade: float | None) -> Result:
-        failure = self.text(trial.get("failure_mode"), "failure_mode")
+        failure = (self.text(trial.get("failure_mode"), "failure_mode") or "").lower() or None
         seconds = optional.seconds(trial.get("agent_started_at"), trial.get("agent_ended_at"))
         crashed_at_work = failure == _CRASH and seconds is not None and (grade or seconds >= LONGEST_START)
         stands = failure in _NO_FAILURE or failure in _AGENTS_OWN or crashed_at_work

@@ -92,3 +92,14 @@ def test_timeouts_without_tokens_are_a_loss(cli):
 def test_a_filtered_test_keeps_its_name(cli):
     full, filtered = (cli.json("inspect", misread(f"promptfoo-filtered/{name}.json")) for name in ("full", "filtered"))
     assert [each["task"] for each in full["results"][2:]] == [each["task"] for each in filtered["results"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "score"), [("resumed.jsonl", [], 0.75), ("stale-first.csv", ["--where", "tries=last"], 0.25)]
+)
+def test_try_keeps_the_later_rows(cli, api, name, flags, score):
+    plan = api.picked_plan(["sort-ledger", "mend-clock", "pack-crates", "trace-leak"])
+    api.baseline(api.run(plan, [0.5] * 4))
+    command = f"cp {shlex.quote(str(misread(f'resume-appends/{name}')))} {{output}}"
+    cli("try", "--plan", "picked", "--harness", "ci", "--label", "new", "--command", command, *flags)
+    assert sorted(run["score"] for run in api.list("runs/")) == sorted([0.5, score])

@@ -2,6 +2,7 @@ import pytest
 
 from tests.evalsvc.tables.rows import table
 from tests.runs.formats.harness_files import refusal, results
+from tests.runs.formats.more_harness_files import evalplus_results
 
 
 def days(*cells, **options):
@@ -35,3 +36,15 @@ def test_otherwise_the_sender_must_say():
     assert "2026-03-02 (--column dates=day-first)" in refusal(table("task,score,date", "a,1,02/03/2026")).detail
     assert days("02/03/2026", columns={"dates": "day-first"}) == ["2026-03-02T00:00"]
     assert days("02/03/2026", columns={"dates": "month-first"}) == ["2026-02-03T00:00"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"date": "02/03/2026", "results": [{"task": "a", "score": 1}]},
+        evalplus_results(a=[("pass", "pass")]) | {"date": "02/03/2026"},
+    ],
+)
+def test_likewise_for_the_date_of_a_whole_file(content):
+    assert "--column dates=month-first" in refusal(content).detail
+    assert results(content, columns={"dates": "month-first"})[0].finished_at == "2026-02-03T00:00:00Z"

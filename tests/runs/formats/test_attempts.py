@@ -94,7 +94,8 @@ def test_so_it_does_in_a_harnesss_file():
     tau2 = more.tau2_run([more.tau2_simulation(n, reward=n) | {"trial": 0} for n in (0, 1)])
     earlier, later = (files.inspect_sample(value=value, uuid=value) for value in "IC")
     tau_bench = [more.tau_trial(reward=0.0), more.tau_trial(reward=1.0)]
-    for content in (tau2, tau_bench, files.inspect_log([earlier, later])):
+    logs = files.inspect_log([earlier, later]), files.inspect_log([later | {"error_retries": [{"message": "Down"}]}])
+    for content in (tau2, tau_bench, *logs):
         assert summed_up(results(content)) == (1, 1, {"Replaced": 1})
 
 
@@ -148,6 +149,14 @@ def test_numbered_tasks_in_files_of_different_names_are_different_tasks(write):
     assert refusal(both).facts["column"] == "file"
     assert summed_up(results(both, columns={"prefix": "file"})) == (4, 0.75, {})
     assert len(results(zip_of({"run-1.txt": sums, "run-2.txt": riddles}))) == 4
+
+
+def test_nor_does_the_category_of_an_error_or_a_judges_prompt():
+    rows = [
+        {"task": "a", "score": 0, "miss": {"category": word}, "judge": {"prompt": word}} for word in ("slow", "odd")
+    ]
+    assert scores(rows) == [0, 0]
+    assert refusal([row | {"metadata": row["miss"]} for row in rows]).facts["column"] == "metadata.category"
 
 
 def test_the_text_of_a_task_decides_where_it_is_given():

@@ -60,7 +60,7 @@ def test_simulations_in_files_of_their_own_are_held_to_the_index():
 
 
 def test_a_time_that_cannot_be_read_is_noted():
-    found = upload(tau2_run([tau2_simulation() | {"end_time": "01/03/2026", "duration": "12.5"}]))
+    found = upload(tau2_run([tau2_simulation() | {"end_time": "last Monday", "duration": "12.5"}]))
     assert (note_codes(found), found.results[0].metrics["duration_s"]) == (["time_not_read"], 12.5)
 
 
