@@ -40,7 +40,7 @@ _DECIMAL = re.compile(r"[^.,]*\d([.,])\d+[^.,]*", re.ASCII)
 _DOLLARS = re.compile(r"^([+-]?)(?:us ?\$|\$|usd) ?| ?(?:us ?\$|\$|usd)$")
 _LONGEST_NUMBER = 100
 _NO_SCORE = (
-    "must be a number, a percentage, or pass or fail. State what other words are worth (--scale WORD=SCORE),"
+    "must be a number, a percentage, or pass or fail. State what other words are worth with `scale` (--scale WORD=SCORE),"
     " such as partial=0.5, down=error, or *=0 for all the rest"
 )
 

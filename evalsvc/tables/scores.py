@@ -50,5 +50,5 @@ def score_of(row: Mapping[str, Any]) -> Score:
 
 def fraction_of(value: object, field: str) -> float | None:
     """For a score in a file, whose scale the sender can state."""
-    way_out = "State its scale (--scale WORST..BEST), such as 1..5, 0..100, or 0..HEADER for a column of maxima"
+    way_out = "State its `scale` (--scale WORST..BEST), such as 1..5, 0..100, or 0..HEADER for a column of maxima"
     return float(value) if isinstance(value, bool) else values.fraction(value, field, way_out)

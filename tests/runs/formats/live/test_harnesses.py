@@ -103,7 +103,7 @@ def logs(request, tmp_path_factory):
 def test_inspects_count_and_score_are_ours(logs, name):
     newest = max((logs / name).iterdir(), key=lambda log: log.stat().st_mtime)
     stated = json.loads(output_of(environment_with(INSPECT, python312()), "-c", DUMP_HEADER, newest))["results"]
-    assert len(read(newest)) == stated["total_samples"]
+    assert sum(result.error != "Replaced" for result in read(newest)) == stated["total_samples"]
     assert mean(read(newest)) == mean(read(logs / name)).expected == stated["scores"][0]["metrics"]["accuracy"]["value"]
     assert len({result.task for result in counted(read(logs / name))}) == stated["scores"][0]["scored_samples"]
     assert len(counted(read(logs / name))) == len(counted(read(newest)))
@@ -111,7 +111,9 @@ def test_inspects_count_and_score_are_ours(logs, name):
 
 def test_inspects_errors_and_invalid_samples(logs):
     found = upload(logs / "errors")
-    assert errors(found.results) == {
+    replaced = [result for result in found.results if result.error == "Replaced"]
+    assert sorted(result.task for result in replaced) == [*["crash-fail"] * 2, *["crash-pass"] * 2, "flaky-pass"]
+    assert errors(result for result in found.results if result not in replaced) == {
         "crash-pass": "ConnectionError",
         "crash-fail": "ConnectionError",
         "unscored": "Unscored",
