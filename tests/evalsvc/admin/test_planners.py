@@ -20,7 +20,7 @@ def test_an_empty_service_offers_one_step_at_a_time(api, owner):
 
 
 def test_a_failed_import_names_its_cause(api, owner):
-    send(owner, url("planner_snapshot_add"), name="broken", file=upload("task,model,score\na,m,often\n"))
+    send(owner, url("planner_snapshot_add"), name="broken", file=upload("task,model,score,cost\na,m,1,dear\n"))
     run_jobs()
     (snapshot,) = api.list("snapshots/")
     assert snapshot["error"]["detail"].replace("`", "") in read(owner, url("planner_snapshot_change", snapshot)).text
