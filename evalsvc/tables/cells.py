@@ -37,11 +37,12 @@ _ORDINARY = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\d{1,20}(?:\.\d{1,20})?", re.AS
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?", re.ASCII)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _DECIMAL = re.compile(r"[^.,]*\d([.,])\d+[^.,]*", re.ASCII)
+_OUT_OF = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?/ ?(\d{1,9})", re.ASCII)
 _DOLLARS = re.compile(r"^([+-]?)(?:us ?\$|\$|usd) ?| ?(?:us ?\$|\$|usd)$")
 _LONGEST_NUMBER = 100
 _NO_SCORE = (
-    "must be a number, a percentage, or pass or fail. State what other words are worth with `scale` (--scale WORD=SCORE),"
-    " such as partial=0.5, down=error, or *=0 for all the rest"
+    "must be a number, a percentage, or pass or fail. State what other words are worth with `scale`"
+    " (--scale WORD=SCORE), such as partial=0.5, down=error, or *=0 for all the rest"
 )
 
 
@@ -107,6 +108,8 @@ class Notation:
                 return _VERDICTS.get(word)
             if _NOT_GRADED(word):
                 return UNSCORED
+            if (points := _OUT_OF.fullmatch(word)) and int(points[2]):
+                return float(points[1]) / int(points[2])
             percent = percent or word.endswith("%")
             # No score reaches a thousand, so a comma is a decimal mark.
             cell = _plain(word.removesuffix("%").rstrip().replace(",", "."), field, _NO_SCORE)

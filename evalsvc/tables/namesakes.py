@@ -21,7 +21,8 @@ _OF_THE_TASK = re.compile(r"^(metadata|meta|info|task|doc|data|example|sample|in
 class Role(Enum):
     SCOPE = (  # Names are unique only within it.
         r"((task|test|eval|problem|question)_)?(category|dataset|data_set|benchmark|bench|suite|split|subset|subject"
-        r"|domain|topic|language|lang|repo|repository|project|track|collection|group|list)(_name|_id)?"
+        r"|domain|topic|language|lang|repo|repository|project|track|collection|group|list"
+        r"|level|difficulty|tier|section|chapter|area)(_name|_id)?|(task|question|problem)_type"
     )
     ITEM = (
         r"(item|case|test_case|testcase|example|subtask|doc|test)(_(id|name|no|index|idx))?|(question|problem)_(id|no)"

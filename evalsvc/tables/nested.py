@@ -90,6 +90,19 @@ def listed_rows(document: Fields, schema: Schema) -> list[tuple[str, Fields]]:
     return [(key, {LIST: key, **(row if isinstance(row, dict) else {})}) for key in lists for row in lists[key]]
 
 
+def rows_by_outcome(document: Fields, schema: Schema) -> list[tuple[str, Fields]]:
+    """The rows of an object that lists the tasks' names under `passed`, `failed` and any other outcome."""
+    lists = {
+        re.sub(r"_(ids|tasks|tests|instances)$", "", key): names
+        for key, names in document.items()
+        if isinstance(names, list) and all(isinstance(name, str) for name in names)
+    }
+    if not {True, False} <= set(map(cells.flag, lists)) or Omitted in document.values():
+        return []
+    task, score = schema.header_for("task"), schema.header_for("score")
+    return [(outcome, {task: name, score: outcome}) for outcome, names in lists.items() for name in names]
+
+
 def column_rows(document: Fields, schema: Schema) -> list[tuple[str, Fields]]:
     """The rows of an object with a list for each column, or with an object for each, as pandas writes it."""
     columns = {

@@ -79,7 +79,7 @@ class Content(Generic[F]):
         self._other_paths: list[str] = []
         self._may_be_one_task = False
         self.is_json = False
-        self.is_keyed = False  # an object keyed by task, which has the fewest marks of all formats
+        self.is_keyed = False  # an object keyed by task or outcome, which has the fewest marks of all formats
         self.is_wide = False
         self.summary_rows = 0
         self.notes: list[tuple[str, str]] = []
@@ -193,17 +193,17 @@ class Content(Generic[F]):
         inner = [document[key] for key in ROW_LISTS if isinstance(document.get(key), dict)]
         keyed = inner[0] if len(inner) == 1 else document
         # A list under one of the usual keys has been taken out, so it would be lost if that key were a task's name.
-        rows = [] if has_lists else nested.column_rows(keyed, self._schema) or nested.listed_rows(keyed, self._schema)
+        shapes = () if has_lists else (nested.column_rows, nested.listed_rows)
+        rows = next(filter(None, (shape(keyed, self._schema) for shape in shapes)), [])
         paths = [] if rows else list(dict.fromkeys(islice(nested.paths_to_rows(document, self._schema), 20)))
         is_too_large = Omitted in keyed.values() and any(path.endswith("*") for path in paths)
         if not (rows or has_lists or is_too_large):
-            rows = nested.keyed_rows(keyed, self._schema)
+            rows = nested.rows_by_outcome(keyed, self._schema) or nested.keyed_rows(keyed, self._schema)
             self.is_keyed = bool(rows)
         if not rows:
             self._other_paths = paths
-            self._may_be_one_task = "task" not in self._nearest.fields and not self._nearest.fields.isdisjoint(
-                SCORE_FIELDS
-            )
+            plain = self._schema.layout([key for key in document if not isinstance(document[key], list | dict)]).fields
+            self._may_be_one_task = "task" not in plain and not plain.isdisjoint(SCORE_FIELDS)
             return False
         totals = RowTotals()
         for row in self._watched(self._json_rows(name, self._keyed_records(name, rows))):

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 from itertools import pairwise
 
 from evalsvc.refusal import Refusal, listing
@@ -23,6 +24,7 @@ BY_CHANCE = 0.01
 
 _EARLIER = re.compile(r"(?<![a-z])(critic_attempt|backup|bak|old|previous|partial|checkpoint)(?![a-z])")
 _LATER = re.compile(r"(?<![a-z])(retry|retries|retried|re_?runs?|resumed?|redo|refill)(?![a-z])")
+_NUMBERED = re.compile(r"(q|question|task|problem|item|sample|example|case|doc|test|id)[ _-]?\d+", re.IGNORECASE)
 _SERIAL = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{4,}\b|\d+|\b[a-z]\b|[\W_]+")
 
 
@@ -69,10 +71,16 @@ def refuse_namesakes(tasks: Iterable[tuple[str, str, Hashable]], where: Mapping[
 
     Many benchmarks number their tasks. `run1.csv` and `run2.csv` repeat one, but `sums.csv` and `riddles.csv` do not.
     """
+    listed = list(tasks) if where.get(FILE) != ANY else []
+    names: dict[str, set[str]] = defaultdict(set)
     first: dict[str, tuple[str, Hashable]] = {}
-    for task, member, content in tasks if where.get(FILE) != ANY else ():
-        other, its_content = first.setdefault(task, (member, content))
-        if other == member or (content == its_content if content and its_content else _may_repeat(task, member, other)):
+    for task, member, content in listed:
+        names[member].add(task)
+        first.setdefault(task, (member, content))
+    may_repeat = cache(partial(_may_repeat, names))
+    for task, member, content in listed:
+        other, its_content = first[task]
+        if other == member or (content == its_content if content and its_content else may_repeat(member, other)):
             continue
         place = FILE if places_of(member)[FILE] != places_of(other)[FILE] else FOLDER
         detail = (
@@ -83,10 +91,14 @@ def refuse_namesakes(tasks: Iterable[tuple[str, str, Hashable]], where: Mapping[
         raise Refusal.impossible("several_conditions", detail, column=FILE, values=[other, member])
 
 
-def _may_repeat(task: str, *members: str) -> bool:
+def _may_repeat(names: Mapping[str, set[str]], *members: str) -> bool:
+    """A second run has the first one's tasks, or a part of them."""
     paths = [re.sub(r"(\.[a-z]+)+$", "", member.lower()).replace("_", " ") for member in members]
-    is_a_retry = len(set(map(_standing, members))) > 1
-    return not task.isdigit() or is_a_retry or len({_SERIAL.sub("", path) for path in paths}) == 1
+    if len(set(map(_standing, members))) > 1 or len({_SERIAL.sub("", path) for path in paths}) == 1:
+        return True
+    fewer, more = sorted((names[member] for member in members), key=len)
+    is_numbered = all(map(str.isdigit, fewer)) or (fewer != more and all(map(_NUMBERED.fullmatch, fewer)))
+    return fewer <= more and not is_numbered
 
 
 class Tries:
@@ -176,9 +188,11 @@ class Tries:
                 return (
                     f"{first.source} has {first.result.task} of {days}, as when a run is added to an older one's file"
                 )
-        if repeated and _stop_at_a_pass([[self._attempts[at].result.score == 1 for at in group] for group in groups]):
+        is_one_file = len({self._attempts[at].source for group in groups for at in group}) == 1
+        passes = [[self._attempts[at].result.score == 1 for at in group] for group in groups]
+        if repeated and _stop_at_a_pass(passes, fewest=2 if is_one_file else 1):
             return "Only tasks that failed were tried again"
-        if len({self._attempts[at].source for group in groups for at in group}) == 1 and _starts_over(groups):
+        if is_one_file and _starts_over(groups):
             return "The file starts over after its first tasks, as when a run is resumed"
         return None
 
@@ -225,14 +239,17 @@ def _standing(source: str) -> int:
     return len(_LATER.findall(name)) - len(_EARLIER.findall(name))
 
 
-def _stop_at_a_pass(passes: list[list[bool]]) -> bool:
-    """Repetitions go on after a pass. Where no further try passed, it makes no difference to the score."""
+def _stop_at_a_pass(passes: list[list[bool]], fewest: int) -> bool:
+    """Repetitions go on after a pass. Where no further try passed, it makes no difference to the score.
+
+    `fewest` tasks must have stopped, and as many gone on.
+    """
     most, retried = max(map(len, passes)), [each for each in passes if len(each) > 1]
     stopped = [each for each in passes if len(each) < most]
-    if len(stopped) < 2 or any(any(each[:-1]) for each in retried) or not any(map(any, retried)):
+    if min(len(stopped), len(retried)) < fewest or any(any(each[:-1]) for each in retried):
         return False
     chance = (1 - sum(each[0] for each in passes) / len(passes)) ** sum(len(each) - 1 for each in retried)
-    return len(retried) > 1 and (all(map(any, stopped)) or chance < BY_CHANCE)
+    return any(map(any, retried)) and (all(map(any, stopped)) or chance < BY_CHANCE)
 
 
 def _starts_over(groups: list[list[int]]) -> bool:

@@ -155,6 +155,9 @@ def _amount(row: Row, cell: object, field: str) -> float | None:
 
 def _times(row: Row, cell: object, field: str) -> dict[str, str | None]:
     found: Mapping[str, object] = dates.readings(cell) or dict.fromkeys(dates.ORDERS, cell)
+    day_first, *others = found.values()
+    if all(time is day_first for time in others):
+        return dict.fromkeys(found, details.timestamp(day_first, field))
     return {order: details.timestamp(time, field) for order, time in found.items()}
 
 

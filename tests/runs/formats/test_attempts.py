@@ -151,7 +151,14 @@ def test_numbered_tasks_in_files_of_different_names_are_different_tasks(write):
     assert len(results(zip_of({"run-1.txt": sums, "run-2.txt": riddles}))) == 4
 
 
-def test_nor_does_the_category_of_an_error_or_a_judges_prompt():
+@pytest.mark.parametrize(("first", "second"), [("q1 q2 q3", "q1 q2"), ("anagram bob", "anagram zipper")])
+def test_so_are_tasks_that_a_second_run_would_not_have(first, second):
+    tables = [table("task,score", *(f"{task},1" for task in tasks.split())) for tasks in (first, second)]
+    assert refusal(zip_of(dict(zip(["python/r.csv", "go/r.csv"], tables, strict=True)))).facts["column"] == "file"
+    assert len(results(zip_of({"python/r.csv": tables[0], "go/r.csv": tables[0]}))) == 2 * len(first.split())
+
+
+def test_the_category_of_an_error_or_a_judges_prompt_is_not_the_tasks():
     rows = [
         {"task": "a", "score": 0, "miss": {"category": word}, "judge": {"prompt": word}} for word in ("slow", "odd")
     ]

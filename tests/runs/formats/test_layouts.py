@@ -105,6 +105,15 @@ def test_lists_that_share_a_name_are_no_repetitions(columns):
     assert outcomes(content, columns=columns | {"prefix": "list"}) == {"old/a": 0, "new/a": 1}
 
 
+def test_names_under_their_outcomes():
+    content = {"model": "m", "passed": ["a"], "failed_tasks": ["b"], "error": ["c"]}
+    assert outcomes(content) == {"a": 1, "b": 0, "c": None}
+    assert refusal(content | {"slow": ["d"]}).code == "invalid_result"
+    assert outcomes(content | {"slow": ["d"]}, scale="slow=0")["d"] == 0
+    assert scores(zip_of({"summary.json": content, "results.csv": table("task,score", "a,1", "b,0")})) == [1, 0]
+    assert refusal({"passed": ["a"]}).code == "missing_column"
+
+
 FRAME = pd.DataFrame({"task": ["a", "b", "c"], "model": "m", "score": [1, 0, None], "cost_usd": [0.25, 0.5, 1]})
 
 

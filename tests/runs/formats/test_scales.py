@@ -82,6 +82,7 @@ def test_so_do_objects_keyed_by_task_and_published_trials():
 
 def test_a_percent_sign_a_verdict_and_a_blank_keep_their_meaning():
     assert scores(in_csv(["60%", "pass", "", "not run", '"62,5"']), scale="0..100") == [0.6, 1, None, None, 0.625]
+    assert scores(in_csv(["4/5"])) == scores(in_csv(["4 / 5"]), scale="0..100") == [0.8]
 
 
 def test_any_linear_scale_gives_the_same_scores():

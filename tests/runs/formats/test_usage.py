@@ -72,6 +72,11 @@ def inspect(u):
     return {"input_tokens": u.fresh_input, "output_tokens": u.all_output, "reasoning_tokens": u.reasoning, **cache}
 
 
+def by_lifetime(u):
+    writes = {"cache_write_5m_tokens": u.cache_writes - 1, "cache_write_1h_tokens": 1}
+    return {"input_tokens": u.all_input, "output_tokens": u.all_output, "cache_read": u.cache_reads, **writes}
+
+
 def all_apart(u):
     """Only its total tells it from one in which the input and the output include the rest."""
     parts = {"cached_tokens": u.cache_reads, "cache_write_tokens": u.cache_writes, "reasoning_tokens": u.reasoning}
@@ -79,7 +84,7 @@ def all_apart(u):
 
 
 WITHOUT_WRITES = [openai, responses, gemini, deepseek]
-SPELLINGS = [*WITHOUT_WRITES, anthropic, bedrock, litellm, langchain, inspect, all_apart]
+SPELLINGS = [*WITHOUT_WRITES, anthropic, bedrock, litellm, langchain, inspect, by_lifetime, all_apart]
 
 
 def total(u):
@@ -199,6 +204,10 @@ def test_other_models_tokens_are_not_priced_as_the_agents():
     assert bills([row | {"usage": one, "judge": {"usage": other}, "judge_input_tokens": 5, "max_tokens": 9}]) == [200]
     assert bills([row | {"planner": {"usage": one}, "coder": {"usage": other}}]) == [None]
     assert bills(files.inspect_log([files.inspect_sample(model_usage={"maker/large": one, "small": other})])) == [None]
+
+
+def test_the_caches_columns_need_not_say_tokens():
+    assert bills(table("task,score,Input tokens,Output tokens,Cache read,Cache write", "a,1,130,1,100,20")) == [55]
 
 
 def test_a_named_column_takes_the_place_of_its_kind():
