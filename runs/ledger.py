@@ -4,9 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from shlex import quote
 from typing import Any
 
-from evalsvc.contract.task_names import without_prefix
+from evalsvc.contract.task_names import name_among
 from evalsvc.refusal import Refusal, listing, near_spellings
 from planner.method.common import TOLERANCE, Notice
 from planner.rates import counts_tokens
@@ -54,6 +55,11 @@ class Ledger:
         return counted_by_task(self.results)
 
     @property
+    def scale(self) -> str:
+        """The one that was stated for the counted results."""
+        return next((result.scale or "" for result in self.results if result.score is not None), "")
+
+    @property
     def scores(self) -> dict[str, list[float]]:
         return scores_by_task(self.results)
 
@@ -80,6 +86,7 @@ class Ledger:
             replace(r, score=r.withheld_score or 0.0) if r.score is None and r.error in zeros else r
             for r in self._in_plan(results, ignore_other_tasks, addition.notes)
         ]
+        self._refuse_another_scale(results)
         resent = self._resent(results)
         for position, result in enumerate(results):
             at = resent[position] if position in resent else self._counted_twin(result)
@@ -123,11 +130,15 @@ class Ledger:
 
     def _in_plan(self, results: Sequence[Result], ignore_others: bool, notes: list[Notice]) -> list[Result]:
         kept, others = [], Counter[str]()
+        renamed: dict[str, str] = {}
         for result in results:
-            if result.task in self.repetitions:
+            name = name_among(result.task, self.repetitions, result.aliases)
+            if name == result.task and name in self.repetitions and not result.aliases:
                 kept.append(result)
-            elif (bare := without_prefix(result.task)) in self.repetitions:
-                kept.append(replace(result, task=bare))
+            elif name in self.repetitions:
+                if name != result.task and renamed.setdefault(name, result.task) != result.task:
+                    raise _namesakes(name, renamed[name], result.task)
+                kept.append(replace(result, task=name, aliases=None))
             elif result.error != NO_RESULT:  # a harness may list its whole data set, of which only the plan was run
                 others[result.task] += 1
         if others and not (ignore_others and kept):
@@ -136,6 +147,15 @@ class Ledger:
             detail = f"{others.total()} results of tasks outside the plan were ignored: {listing(sorted(others))}."
             notes.append(Notice("other_tasks_ignored", detail))
         return kept
+
+    def _refuse_another_scale(self, results: Sequence[Result]) -> None:
+        scales = list(dict.fromkeys(r.scale for r in (*self.results, *results) if r.score is not None))
+        if len(scales) > 1:
+            way_out = f"with --scale {quote(scales[0])}" if scales[0] else "with no --scale"
+            detail = (
+                f"The results of one run have one scale, and these have {scales[1] or 'none'}. Send them {way_out}."
+            )
+            raise Refusal.conflict("scored_differently", detail, scales=[scale or "" for scale in scales])
 
     def _not_in_plan(self, tasks: list[str], *, some_are: bool) -> Refusal:
         near = {task: near_spellings(task.rpartition("/")[2], self.repetitions) for task in tasks[:10]}
@@ -251,6 +271,14 @@ class Ledger:
                 "run. To send a result again, give it its `id` or `repetition`."
             )
             raise Refusal.impossible("too_many_results", detail, tasks=surplus)
+
+
+def _namesakes(name: str, *tasks: str) -> Refusal:
+    detail = (
+        f"{' and '.join(tasks)} would both count as the plan's task {name}, and they are no repetitions. "
+        "Send only one of them, or make a plan that has their whole names (--tasks-from)."
+    )
+    return Refusal.impossible("task_not_in_plan", detail, tasks=sorted(tasks), near_spellings={})
 
 
 def counted_by_task(results: Iterable[Result]) -> dict[str, list[Result]]:

@@ -37,6 +37,7 @@ def read(
     scorer: str | None,
     where: Mapping[str, str] | None = None,
     metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
 ) -> "Upload":
     # The readers are loaded late, because their libraries change the settings of `csv` and `mimetypes`.
     from runs.formats.upload import read_paths
@@ -48,6 +49,7 @@ def read(
             scorer=scorer,
             where=where,
             metrics=metrics,
+            scale=scale,
             limits=local_limits(),
         )
 
@@ -100,7 +102,9 @@ def _arranged(api: Api, results: list[Json], plan: Json, ignore_other_tasks: boo
     inside: list[Json] = []
     outside: list[Json] = []
     for result in results:
-        (inside if name_among(str(result.get("task")), tasks) in tasks else outside).append(result)
+        (inside if name_among(str(result.get("task")), tasks, result.get("aliases")) in tasks else outside).append(
+            result
+        )
     if not (ignore_other_tasks and inside):
         return outside + inside  # refused at once, before a part is stored
     if outside:

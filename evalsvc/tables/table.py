@@ -1,19 +1,31 @@
 """The content of a file, sorted by its structure into the records of a known format or the rows of a table."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables import nested
+from evalsvc.tables import cells, nested, strangers
 from evalsvc.tables.archives import Member
 from evalsvc.tables.cells import Notation
-from evalsvc.tables.columns import SHEET, Layout, Schema, same_header
+from evalsvc.tables.columns import (
+    FILE,
+    FOLDER,
+    PREFIX,
+    ROWS,
+    SCORE_FIELDS,
+    SHEET,
+    Layout,
+    Schema,
+    list_headers,
+    places_of,
+    same_header,
+)
 from evalsvc.tables.delimited import Delimited
 from evalsvc.tables.records import ROW_LISTS, Omitted, Record, records, records_at
-from evalsvc.tables.selection import ANY, Selection, shown
+from evalsvc.tables.selection import ANY, Selection, flag, is_about_attempts, label, shown
 from evalsvc.tables.stated import RowTotals
 from evalsvc.tables.text import Text, open_text, place, unreadable
 from evalsvc.tables.values import BadValue, printable
@@ -60,11 +72,14 @@ class Content(Generic[F]):
         self._nearest = schema.layout([])
         self._row: int | None = None
         self._place = member.name
+        self._places = places_of(member.name)
         where = {name: value for name, value in schema.where.items() if not self._names_the_sheet(name)}
+        where = {name: value for name, value in where.items() if not is_about_attempts(name, value)}
         self._selection = Selection(where) if where else None
         self._other_paths: list[str] = []
+        self._may_be_one_task = False
         self.is_json = False
-        self.is_keyed = False  # an object keyed by task, which has the fewest marks of all formats
+        self.is_keyed = False  # an object keyed by task or outcome, which has the fewest marks of all formats
         self.is_wide = False
         self.summary_rows = 0
         self.notes: list[tuple[str, str]] = []
@@ -78,7 +93,13 @@ class Content(Generic[F]):
             detail = f"{self._member.name}: `where` names another sheet, `{printable(sheets[0], 60)}`."
             self.misfit = Refusal.impossible("no_rows_selected", detail, member=self._member.name)
             return iter(())
-        text = open_text(self._member)
+        head = next(self._member.chunks, b"")
+        if problem := strangers.pointer_problem(head):
+            raise unreadable("pointer_file", self._member.name, problem)
+        if problem := strangers.format_problem(head):
+            self.misfit = unreadable("unknown_format", self._member.name, problem)
+            return iter(())
+        text = open_text(replace(self._member, chunks=chain([head], self._member.chunks)))
         self.is_json = bool(text and text.is_json)
         if text is None:
             self.misfit = unreadable("empty_file", self._member.name, "the file is empty. Send it once it is written")
@@ -97,14 +118,14 @@ class Content(Generic[F]):
         wide = Wide(table.layout, table.sample, self._schema)
         if wide.scores:
             self.is_wide, self.columns_left_out = True, wide.left_out
-            yield from self._watched(Row(number, *cell) for number, cells in table.rows() for cell in wide.rows(cells))
+            yield from self._watched(Row(number, *cell) for number, row in table.rows() for cell in wide.rows(row))
         elif not self._schema.fits(table.layout):
             self.misfit = self._schema.misfit(text.name, table.layout, _FOR_BINARY if text.is_binary else _FOR_TEXT)
             return
         elif unmet := self._schema.unmet_choice(text.name, table.layout.fields, table.layout.headers):
             raise unmet
         else:
-            yield from self._watched(Row(number, table.layout, cells) for number, cells in table.rows())
+            yield from self._watched(Row(number, table.layout, row) for number, row in table.rows())
         self.summary_rows = table.summary_rows
         if self._row is None:
             raise unreadable("empty_file", text.name, "the table has a header and no rows. Send the whole file")
@@ -135,7 +156,8 @@ class Content(Generic[F]):
                 if totals:
                     self.envelope = first.fields
                     is_default_score = self._schema.chosen.keys().isdisjoint({"score", "reward", "passed", "resolved"})
-                    self.notes += totals[1].check(text.name, first.fields, totals[0], scores_too=is_default_score)
+                    scores_too = is_default_score and not self._schema.scale
+                    self.notes += totals[1].check(text.name, first.fields, totals[0], scores_too=scores_too)
                 elif not found and first.row is None:
                     found = yield from self._keyed(text.name, first.fields, has_lists)
                 break
@@ -153,27 +175,45 @@ class Content(Generic[F]):
                 return unreadable("missing_column", name, problem, field="rows")
         elif not self._nearest.headers:
             return unreadable("empty_file", name, "the JSON has no rows. Send a list of objects")
-        misfit = self._schema.misfit(name, self._nearest, _FOR_JSON)
-        if paths := [f"{path}.{each}" if path else each for each in shown(self._other_paths) if each != "…"]:
-            misfit.detail += f" If the rows lie under {listing(paths, 5)}, say which (--column rows={paths[0]})."
+        plain = [each for each in self._other_paths if shown([each.replace("*", "x")]) != ["…"]]
+        paths = [f"{path}.{each}" if path else each for each in plain]
+        rows = paths and f"If the rows lie under {listing(paths, 5)}, say which ({flag('column', ROWS, paths[0])})"
+        if self._may_be_one_task and "task" not in self._schema.chosen and not rows:
+            by_folder, by_file = (flag("column", "task", place) for place in (FOLDER, FILE))
+            problem = f"it has a score and no `task`.{list_headers(self._nearest.headers)} Name the key that holds it"
+            problem += f" with `columns`, or name the task by its place ({by_folder}, or {by_file})"
+            return unreadable("missing_column", name, problem, field="task")
+        misfit = self._schema.misfit(name, self._nearest, rows or _FOR_JSON)
+        if rows and rows not in misfit.detail:
+            misfit.detail += f" {rows}."
         return misfit
 
     def _keyed(self, name: str, document: dict[str, Any], has_lists: bool) -> Generator[Row, None, bool]:
-        """Returns whether the document, or an object under one of the usual keys, is keyed by task."""
+        """Returns whether the document, or an object under one of the usual keys, holds rows."""
         inner = [document[key] for key in ROW_LISTS if isinstance(document.get(key), dict)]
         keyed = inner[0] if len(inner) == 1 else document
         # A list under one of the usual keys has been taken out, so it would be lost if that key were a task's name.
-        if has_lists or not (rows := nested.keyed_rows(keyed, self._schema)):
-            self._other_paths = list(islice(nested.paths_to_rows(document), 20))
+        shapes = () if has_lists else (nested.column_rows, nested.listed_rows)
+        rows = next(filter(None, (shape(keyed, self._schema) for shape in shapes)), [])
+        paths = [] if rows else list(dict.fromkeys(islice(nested.paths_to_rows(document, self._schema), 20)))
+        is_too_large = Omitted in keyed.values() and any(path.endswith("*") for path in paths)
+        if not (rows or has_lists or is_too_large):
+            rows = nested.rows_by_outcome(keyed, self._schema) or nested.keyed_rows(keyed, self._schema)
+            self.is_keyed = bool(rows)
+        if not rows:
+            self._other_paths = paths
+            plain = self._schema.layout([key for key in document if not isinstance(document[key], list | dict)]).fields
+            self._may_be_one_task = "task" not in plain and not plain.isdisjoint(SCORE_FIELDS)
             return False
-        self.is_keyed = True
         totals = RowTotals()
         for row in self._watched(self._json_rows(name, self._keyed_records(name, rows))):
             yield row
             totals.add(row.fields())
         if keyed is not document and not self._selection:
             under = next(key for key in ROW_LISTS if document.get(key) is keyed)
-            self.notes += totals.check(name, document, under, scores_too=not self._schema.chosen)
+            self.notes += totals.check(
+                name, document, under, scores_too=not (self._schema.chosen or self._schema.scale)
+            )
         return True
 
     def _keyed_records(self, name: str, rows: list[tuple[str, dict[str, Any]]]) -> Iterator[Record]:
@@ -190,7 +230,7 @@ class Content(Generic[F]):
             self._row = row.number
             if self._selection and not self._selection.keeps(row.layout, row.cells):
                 continue
-            yield row
+            yield self._prefixed(row) if self._schema.prefix else row
             for column in row.layout.percentages:
                 cell = row.cells[column.index]
                 value = Notation().score(cell, column.header)
@@ -206,13 +246,30 @@ class Content(Generic[F]):
                 raise lacking
             self.misfit = self._selection.nothing_kept(self._member.name)
 
+    def _prefixed(self, row: Row) -> Row:
+        parts = []
+        for name in self._schema.prefix:
+            at = next((at for at, header in enumerate(row.layout.headers) if same_header(header, name)), None)
+            parts.append(self._places.get(name) if at is None else label(row.cells[at]))
+            if not parts[-1]:
+                raise BadValue(name, f"is missing, though `columns` gives it for `{PREFIX}`")
+        named = list(row.cells)
+        for at in (column.index for column in row.layout.columns if column.field == "task"):
+            if isinstance(task := cells.text(named[at], "task"), str):
+                named[at] = "/".join([*filter(None, parts), task])
+        return Row(row.number, row.layout, named)
+
+    def _flattened(self, record: Record) -> dict[str, Any]:
+        fields, task = nested.flattened(record.fields, self._named), self._schema.chosen.get("task")
+        return fields | {task: self._places[task]} if task in self._places and task not in fields else fields
+
     def _top_of_table(self, group: Iterator[Record]) -> list[Record]:
         top = []
         for record in group:
             top.append(record)
-            layout = self._schema.layout_of(nested.flattened(record.fields, self._named))
+            layout = self._schema.layout_of(self._flattened(record))
             if self._schema.fits(layout):
-                return top
+                return [] if record.row is None and nested.column_rows(record.fields, self._schema) else top
             if len(layout.fields) > len(self._nearest.fields) or not self._nearest.headers:
                 self._nearest = layout
             if len(top) == LOOK_AHEAD or "task" not in layout.fields or not _is_small(record):
@@ -222,7 +279,7 @@ class Content(Generic[F]):
     def _json_rows(self, name: str, group: Iterator[Record]) -> Iterator[Row]:
         seen: set[str] = set()
         for record in group:
-            fields = nested.flattened(record.fields, self._named)
+            fields = self._flattened(record)
             layout = self._schema.layout_of(fields)
             seen |= layout.fields
             yield Row(record.row, layout, tuple(fields.values()))

@@ -9,17 +9,20 @@ from typing import Any
 from evalsvc.refusal import Refusal, listing
 from evalsvc.tables import values
 from evalsvc.tables.failures import Failure, Gravity, gravest_error
+from evalsvc.tables.namesakes import apart_by
 from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
-from runs.formats.freshness import uncounted, without_cached_repeats, without_idle
+from runs.formats.attempts import replaced
+from runs.formats.freshness import uncounted, without_cached_repeats
 from runs.formats.inspect_log import LIMITS, Grade, Header
 from runs.formats.inspect_usage import SampleUsage
 from runs.formats.reader import Found, Reader, digest, section
 from runs.formats.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
 
 INVALIDATED = "Invalidated"
+MOST_RETRIES = 20  # of one sample that are kept as errors
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _PART_OF_LOG = re.compile(r"(.*)/(?:header|reductions|_journal/start|samples/.*_epoch_\d+)\.json")
@@ -50,6 +53,7 @@ class Sample:
     is_invalid: bool
     answer: str  # a digest
     remarks: tuple[str, ...]
+    retries: int  # its tries that ended in an error
     outage: str | None  # the error that the metadata of a score of 0 clearly shows
 
 
@@ -85,7 +89,8 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
     """Reads the samples themselves. `results` and `reductions` are averages, and old summaries have no cost."""
 
     name = "inspect"
-    groupings = ("task", "task_args", "solver", "solver_args", *LIMITS)
+    groupings = ("task_version", "task_args", "solver", "solver_args", *LIMITS)
+    scopes = ("task", "dataset")
 
     def recognises(self, record: Record) -> bool:
         in_log = record.under == "samples" or _log_of(record.member) != record.member
@@ -102,6 +107,9 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             yield Found(record.member, None, self._reductions([fields]))
         elif not _is_index(record):
             yield Found(record.member, *self._sample(fields))
+
+    def source_of(self, item: Item) -> str:
+        return _log_of(item.member)
 
     def join(self, found: Sequence[Item]) -> list[Item]:
         logs: dict[str, list[Item]] = defaultdict(list)
@@ -148,8 +156,8 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             log, samples, [item.context for item in items if isinstance(item.context, dict)]
         )
         if not self.options.names_only:
-            _check_totals(log, header, samples)
-        results = without_idle([self._result(result, sample, header) for result, sample in samples])
+            _check_totals(log, header, samples, scores_too=not self.scale)
+        results = [self._result(result, sample, header) for result, sample in samples]
         helpers = {model for _, sample in samples for model in sample.usage.of_agent(header.graders)} - {header.model}
         advice = "If one of them grades, give it the role `grader`."
         self.note(
@@ -158,6 +166,14 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
         joined: list[Item] = [
             Found(item.member, r, s) for item, r, (_, s) in zip(latest.values(), results, samples, strict=True)
         ]
+        counted = {result.id for result in results}
+        for number, item in enumerate(items, 1):
+            if item.result and item.result.id and item.result.id not in counted and isinstance(item.context, Sample):
+                earlier = self._result(item.result, item.context, header)
+                joined.append(Found(log, replaced(earlier, number), None))
+        for result, (_, sample) in zip(results, samples, strict=True):
+            first = Result(result.task, trial=result.id or str(result.repetition), model=result.model)
+            joined += [Found(log, replaced(first, number + 1), None) for number in range(sample.retries)]
         slots = ((task, epoch) for task in header.listed for epoch in range(1, header.epochs + 1))
         joined += [Found(log, result, None) for result in self.absentees(s for s in slots if s not in latest)]
         return [item.under(header.conditions if headers else {}) for item in joined]
@@ -186,6 +202,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
 
     def _result(self, result: Result, sample: Sample, header: Header) -> Result:
         used, score = sample.usage.of_agent(header.graders), sample.scores.value
+        cost = min(sample.usage.cost(used) or 0, values.LARGEST_COST)
         graded = self.result(
             task=result.task,
             repetition=result.repetition,
@@ -193,11 +210,11 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             score=score,
             scoring=None if score is None else sample.scores.scorer,
             error=sample.error or (UNSCORED if score is None else None),
-            cost_usd=min(sample.usage.cost(used) or 0, values.LARGEST_COST),
+            cost_usd=cost,
             cached=sample.usage.cached_calls > 0,
             model=header.model,
             finished_at=result.finished_at or header.finished_at,
-            metrics=optional.metrics(**sample.usage.tokens(used), **result.metrics or {}),
+            metrics=optional.metrics(**sample.usage.tokens(used, is_priced=bool(cost)), **result.metrics or {}),
         )
         if sample.is_invalid:
             return uncounted(graded, INVALIDATED)
@@ -208,7 +225,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
     def _sample(self, sample: dict[str, Any]) -> tuple[Result, Sample]:
         """The result is completed once the log's header is known."""
         given, usage = section(sample, "scores"), SampleUsage(sample)
-        scores = self._scores({scorer: section(given, scorer).get("value") for scorer in given})
+        scores = self._scores({scorer: section(given, scorer).get("value") for scorer in given}, sample)
         result = self.result(
             task=self.task(sample.get("id"), "id"),
             repetition=values.count(sample.get("epoch"), "epoch"),
@@ -234,8 +251,9 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             [optional.at(choice, "message", "content") for choice in choices], optional.at(sample, "output", "time")
         )
         remarks = tuple(code for code, mark in marks.items() if mark)
+        retries = min(len(optional.items(sample, "error_retries")), MOST_RETRIES)
         is_invalid = sample.get("invalidation") is not None
-        return result, Sample(scores, usage, _error(sample), is_invalid, answer, remarks, outage)
+        return result, Sample(scores, usage, _error(sample), is_invalid, answer, remarks, retries, outage)
 
     def _reductions(self, reductions: list[Any]) -> Reductions:
         by_task: Reductions = defaultdict(dict)
@@ -245,7 +263,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
                     by_task[task][str(optional.at(reduction, "scorer"))] = optional.at(score, "value")
         return by_task
 
-    def _scores(self, by_scorer: dict[str, Any]) -> Scores:
+    def _scores(self, by_scorer: dict[str, Any], *sample: dict[str, Any]) -> Scores:
         """A scorer that gives a mapping has a score for each `scorer.key`."""
         scores: dict[str, Any] = {}
         for scorer, value in by_scorer.items():
@@ -257,8 +275,10 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
         if not fitting:
             return Scores(None, None, listing(values.printable(name, 60) for name in scores))
         name = fitting[0] if len(fitting) == 1 else self.ambiguous_scorer(scores, "scores")
-        value = _GRADES.get(scores[name], scores[name]) if isinstance(scores[name], str) else scores[name]
-        return Scores(values.printable(name, 60), self.grade(value, f"scores.{name}"), "")
+        value = scores[name]
+        is_a_letter = isinstance(value, str) and value in _GRADES and not (self.scale and self.scale.names(value))
+        grade = _GRADES[value] if is_a_letter else self.grade(value, f"scores.{name}", *sample)
+        return Scores(values.printable(name, 60), grade, "")
 
     def _check_scorers(self, samples: list[tuple[str, Scores]]) -> None:
         used = {scores.scorer: member for member, scores in samples if scores.scorer}
@@ -283,9 +303,9 @@ def _slot(item: Item) -> tuple[object, ...]:
     return (item.result.task, item.result.repetition, *item.conditions.values()) if item.result else ()
 
 
-def _check_totals(log: str, header: Header, samples: list[tuple[Result, Sample]]) -> None:
+def _check_totals(log: str, header: Header, samples: list[tuple[Result, Sample]], *, scores_too: bool) -> None:
     header.check_count(log, len(samples))
-    if len(scorers := {sample.scores.scorer for _, sample in samples if sample.scores.scorer}) == 1:
+    if scores_too and len(scorers := {sample.scores.scorer for _, sample in samples if sample.scores.scorer}) == 1:
         grades = [Grade(r.task, s.scores.value, bool(s.error), "regraded" in s.remarks) for r, s in samples]
         header.check_score(log, scorers.pop(), grades)
 
@@ -294,7 +314,7 @@ def _several_evaluations(log: str, task: str, found: Sequence[Item]) -> Refusal:
     names = sorted({item.conditions["task"] for item in found if "task" in item.conditions})
     detail = (
         f"{log}: the sample {task} is also in the log of another Inspect task. "
-        f"Submit one task's logs, or choose among {listing(names)} with `where` (--where task=NAME)."
+        f"Submit one task's logs, or choose among {listing(names)} with `where` (--where task=NAME). {apart_by('task')}"
     )
     return Refusal.impossible("several_evaluations", detail, member=log, column="task", values=names)
 

@@ -1,5 +1,6 @@
-"""promptfoo's `--output`, as JSON or JSON Lines: a row for each test, prompt, provider and repeat."""
+"""promptfoo's `--output`, as JSON, JSON Lines or CSV: a row for each test, prompt, provider and repeat."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +8,15 @@ from datetime import datetime
 from typing import Any
 
 from evalsvc.tables import values
+from evalsvc.tables.archives import Member
 from evalsvc.tables.records import Record
 from evalsvc.tables.selection import shown
 from evalsvc.tables.text import unreadable
+from evalsvc.tables.usage import Counts
 from evalsvc.tables.values import BadValue
-from runs.formats import details, optional, totals
-from runs.formats.freshness import without_cached_repeats, without_idle
-from runs.formats.reader import Found, Reader, digest, price
+from runs.formats import details, optional, promptfoo_csv, totals
+from runs.formats.freshness import without_cached_repeats
+from runs.formats.reader import BytesReader, Found, digest, price
 from runs.formats.result import UNSCORED, Result, exception_class
 
 _ERROR = 2  # the `failureReason` of a call that failed, as against an assertion
@@ -25,6 +28,7 @@ class Row:
     index: int | None  # `testIdx`, which each repeat has its own of, and old releases lack
     description: str | None
     test: str  # a digest of what makes the test
+    name: str  # the same, whatever the order of its keys
     tally: str  # the count of `stats` that it belongs to
     answer: str  # a digest
     names: tuple[str, ...]  # of its named scores
@@ -34,6 +38,7 @@ class Row:
 class Summary:
     stats: dict[str, Any]
     time: datetime | None
+    described: Counter[str]  # the descriptions of the configuration's tests, also of those that a filter left out
 
 
 Item = Found[Row | Summary]
@@ -53,20 +58,31 @@ def _is_row(fields: dict[str, Any]) -> bool:
     return "success" in keys and bool(is_marked)
 
 
-class PromptfooReader(Reader[Row | Summary]):
+class PromptfooReader(BytesReader[Row | Summary]):
     name = "promptfoo"
 
     def recognises(self, record: Record) -> bool:
         return _is_row(record.fields) or bool(_summary_in(record))
 
+    def recognises_bytes(self, head: bytes) -> bool:
+        return promptfoo_csv.recognises(head)
+
+    def read_bytes(self, member: Member) -> Iterator[Item]:
+        for record in promptfoo_csv.records(member, self.options.columns.get("task"), self.limits):
+            yield from self.read(record)
+
     def read(self, record: Record) -> Iterator[Item]:
         if summary := _summary_in(record):
-            yield Found(record.member, None, Summary(summary["stats"], self.moment(summary.get("timestamp"))))
+            tests = optional.items(record.fields, "config", "tests")
+            described = Counter(values.tidy(_description(test)) for test in tests)
+            yield Found(
+                record.member, None, Summary(summary["stats"], self.moment(summary.get("timestamp")), described)
+            )
             return
         row = record.fields
         index = values.count(row.get("testIdx"), "testIdx")
         test = optional.mapping(row, "testCase")
-        description = " ".join(values.printable(str(test.get("description") or "")[:_LONGEST_NAME]).split())
+        description = _description(test)
         inputs = sorted((optional.mapping(test, "vars") or optional.mapping(row, "vars")).items())
         if index is None and not (inputs or description):
             raise BadValue("testIdx", "is missing, and the test has no description or variables to be known by")
@@ -74,6 +90,7 @@ class PromptfooReader(Reader[Row | Summary]):
             index,
             values.tidy(description) or None,
             digest(inputs, test.get("assert"), description) if inputs or description else str(index),
+            digest(json.dumps([inputs, test.get("assert")], sort_keys=True, default=str))[:8],
             "successes"
             if row.get("success") is True
             else "errors"
@@ -87,18 +104,12 @@ class PromptfooReader(Reader[Row | Summary]):
         yield item.under({"provider": provider, "promptIdx": prompt})
 
     def _result(self, row: dict[str, Any], provider: str | None) -> Result:
-        scorer = self.scorer or "success"
+        scorer = self.scorer or ("score" if self.options.columns.get("score", "").lower() == "score" else "success")
         given = row.get(scorer) if scorer in ("success", "score") else optional.at(row, "namedScores", scorer)
         error = _error(row)
-        score = None if error else self.grade(given, scorer)
+        score = None if error else self.grade(given, scorer, row, optional.mapping(row, "testCase", "vars"))
         is_cached = optional.at(row, "response", "cached") is True
-        usage = {} if is_cached else optional.mapping(row, "response", "tokenUsage")  # without the graders'
-        is_itemised = usage.get("prompt") or usage.get("completion") or not usage.get("total")
-        tokens = [
-            usage.get("prompt"),
-            optional.at(usage, "completionDetails", "cacheReadInputTokens"),
-            usage.get("completion"),
-        ]
+        counts = _counts({} if is_cached else optional.mapping(row, "response", "tokenUsage"))  # without the graders'
         latency = optional.amount(row.get("latencyMs"))
         return self.result(
             task="unnamed",
@@ -111,7 +122,7 @@ class PromptfooReader(Reader[Row | Summary]):
             cached=is_cached,
             model=provider,
             metrics=optional.metrics(
-                **dict(zip(details.TOKENS, tokens, strict=True)) if is_itemised else {},
+                **counts.metrics(worked=bool(optional.at(row, "response", "output"))),
                 duration_s=None if latency is None or is_cached else latency / 1000,
             ),
         )
@@ -119,21 +130,22 @@ class PromptfooReader(Reader[Row | Summary]):
     def join(self, found: Sequence[Item]) -> list[Item]:
         rows = [(item, item.context) for item in found if isinstance(item.context, Row)]
         tallies = Counter((item.member, row.tally) for item, row in rows)
-        times = {}
+        times, described = {}, Counter[str]()
         for item in found:
             if isinstance(item.context, Summary):
                 times[item.member] = details.timestamp(item.context.time, "timestamp")
+                described |= item.context.described
                 self.lack = unreadable("no_results", item.member, "the evaluation has no rows. Send a finished one")
                 _check_stats(item.member, item.context.stats, tallies)
         self._check_scorer(rows)
-        names = _task_names([row for _, row in rows])
+        names = _task_names([row for _, row in rows], described)
         return [item.changed(**names[row.test], finished_at=times.get(item.member)) for item, row in rows]
 
     def finish(self, found: Sequence[Item]) -> list[Result]:
         answered = (
             (item.result, item.context.answer) for item in found if item.result and isinstance(item.context, Row)
         )
-        return without_idle(without_cached_repeats(answered))
+        return without_cached_repeats(answered)
 
     def _check_scorer(self, rows: list[tuple[Item, Row]]) -> None:
         known = list(dict.fromkeys(["success", "score", *(name for _, row in rows for name in row.names)]))
@@ -142,6 +154,14 @@ class PromptfooReader(Reader[Row | Summary]):
                 self.ambiguous_scorer(known, "namedScores")
             except BadValue as bad:
                 raise bad.refusal("invalid_result", rows[0][0].member, member=rows[0][0].member) from None
+
+
+def _counts(usage: dict[str, Any]) -> Counts:
+    """Beside a fresh answer, `cached` is what the provider read from its own cache."""
+    stated = usage | optional.mapping(usage, "completionDetails")
+    keys = ("prompt", "cacheReadInputTokens", "cacheCreationInputTokens", "completion", "reasoning", "total", "cached")
+    input, reads, writes, output, reasoning, total, cached = (optional.amount(stated.get(key)) for key in keys)
+    return Counts(input, reads or cached or reads, writes, None, output, reasoning, total)
 
 
 def _template(row: dict[str, Any]) -> str | None:
@@ -178,8 +198,11 @@ def _check_stats(member: str, stats: dict[str, Any], tallies: Counter[tuple[str,
     )
 
 
-def _task_names(rows: list[Row]) -> dict[str, dict[str, Any]]:
-    """A test is named by its description, or else by its place, with a checksum that shows when another takes it."""
+def _task_names(rows: list[Row], described: Counter[str]) -> dict[str, dict[str, Any]]:
+    """A test is named by its description, or else by a digest, since a filter moves it to another place.
+
+    Its aliases are what a plan may call it that was made from more tests, or from tests that went by their place.
+    """
     tests = {row.test: row for row in sorted(rows, key=lambda row: row.index or 0)}
     indexes = defaultdict(set)
     for row in rows:
@@ -188,11 +211,20 @@ def _task_names(rows: list[Row]) -> dict[str, dict[str, Any]]:
     namesakes = Counter(row.description or row.index for row in tests.values())
     names: dict[str, dict[str, Any]] = {}
     for place, (test, row) in enumerate(tests.items()):
-        if row.index is None and not row.description:  # rows are written as they finish, so their order names nothing
+        is_shared = namesakes[row.description or row.index] > 1
+        if row.description:
+            whole = f"{row.description} ({test[:8]})"
+            name, alias = (whole, row.description) if described[row.description] > 1 else (row.description, whole)
+            names[test] = {"task": whole} if is_shared else {"task": name, "aliases": [alias]}
+        elif row.index is None:
             names[test] = {"task": test[:8]}
-            continue
-        name = row.description or str(place if has_repeats else row.index)
-        is_shared = namesakes[row.description or row.index] > 1 and (row.description or not has_repeats)
-        is_placed = not row.description and test != str(row.index)
-        names[test] = {"task": f"{name} ({test[:8]})" if is_shared else name, "checksum": test if is_placed else None}
+        elif test == str(row.index):  # Nothing but its place is known of it.
+            names[test] = {"task": str(place if has_repeats else row.index)}
+        else:
+            alias = str(place) if has_repeats else f"{row.index} ({test[:8]})" if is_shared else str(row.index)
+            names[test] = {"task": row.name, "aliases": [alias], "checksum": test}
     return names
+
+
+def _description(test: object) -> str:
+    return " ".join(values.printable(str(optional.at(test, "description") or "")[:_LONGEST_NAME]).split())

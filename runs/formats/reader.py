@@ -9,10 +9,12 @@ from typing import Any, Generic, TypeVar
 
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables import cells, values
+from evalsvc.tables import cells, dates, values
 from evalsvc.tables.archives import Member, check_source
-from evalsvc.tables.columns import fraction_of
+from evalsvc.tables.nested import ABSENT, at_path
 from evalsvc.tables.records import Record
+from evalsvc.tables.scale import Scale
+from evalsvc.tables.scores import fraction_of
 from evalsvc.tables.values import BadValue
 from runs.formats import optional
 from runs.formats.options import ReadOptions
@@ -20,7 +22,7 @@ from runs.formats.result import NO_RESULT, Result, checked_result
 
 Context = TypeVar("Context")
 
-_TIME_NOT_READ = ("time_not_read", "Times that are not ISO 8601 were left out. If the run is old, give its `ran_at`.")
+_TIME_NOT_READ = ("time_not_read", "Times that cannot be read were left out. If the run is old, give its `ran_at`.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +52,16 @@ class Reader(ABC, Generic[Context]):
 
     name: str
     labels: Collection[str] = ()  # conditions that `where` can select by, but that may differ between repetitions
-    groupings: Collection[str] = ()  # conditions that ordinarily differ between tasks, such as a suite
+    groupings: Collection[str] = ()  # conditions that ordinarily differ between tasks, such as a limit
+    scopes: Collection[str] = ()  # those within which alone a task's name is unique, such as a suite
+    numbers_tasks = False  # true of a format whose files may number the tasks of different benchmarks alike
     yields_to_tables = False  # true of a format that also lies beside results for other reasons
 
     def __init__(self, scorer: str | None, limits: Limits, options: ReadOptions | None = None) -> None:
         self.scorer = scorer
         self.limits = limits
         self.options = options or ReadOptions(scorer=scorer)
+        self.scale = Scale.parse(self.options.scale) if self.options.scale else None
         self.notes: list[tuple[str, str]] = []
         self.lack: Refusal | None = None  # stands if the whole upload turns out to have no result
 
@@ -70,6 +75,10 @@ class Reader(ABC, Generic[Context]):
     def owns_subfolders(self, record: Record) -> bool:
         """True if the folders beside this record's file hold one attempt's logs and artifacts, and no other results."""
         return False
+
+    def source_of(self, item: Found[Context]) -> str:
+        """The file, log or job in which the attempt was made. Another one may hold a retry of it."""
+        return item.member
 
     def join(self, found: Sequence[Found[Context]]) -> Sequence[Found[Context]]:
         """Sees all that was found: the place to give results the facts in other files, and to check stated totals."""
@@ -89,17 +98,24 @@ class Reader(ABC, Generic[Context]):
     def task(self, value: object, field: str) -> str:
         return values.required_name(cells.text(value, field), field, self.limits)
 
-    def grade(self, value: object, field: str) -> float | None:
-        """None for a blank, NaN or "not run"."""
-        if cells.is_ungraded(value):
+    def grade(self, value: object, field: str, *beside: Mapping[str, Any]) -> float | None:
+        """None for a blank, NaN or "not run". A scale's maximum is looked for in the objects `beside` the value."""
+        if cells.is_ungraded(value) and not self.scale:
             return None
         if self.options.names_only:
             return 0.0
-        return fraction_of(cells.Notation().score(value, field), field)
+        notation = cells.Notation()
+        if self.scale:
+            maxima = (at_path(fields, self.scale.maxima) for fields in beside if self.scale.maxima)
+            maximum = next((each for each in maxima if each is not ABSENT), None)
+            score = self.scale.score(value, field, notation, maximum, notation.score)
+        else:
+            score = notation.score(value, field)
+        return None if score == cells.UNSCORED else fraction_of(score, field)
 
     def moment(self, value: object) -> datetime | None:
         """A time that cannot be read gives a note, since the run would pass for a new one."""
-        time = optional.moment(value)
+        time = optional.moment(dates.in_order(value, self.options.columns.get(dates.DATES), "date"))
         if time is None and not cells.is_blank(value) and _TIME_NOT_READ not in self.notes[-1:]:
             self.notes.append(_TIME_NOT_READ)
         return time

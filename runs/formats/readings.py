@@ -32,6 +32,17 @@ class Reading:
     is_keyed: bool = False  # an object keyed by task, which a file of settings may look like
 
     @property
+    def source(self) -> str | None:
+        """Of a table's attempts."""
+        return None if self.rows and self.rows.numbers_its_rows else self.member
+
+    @property
+    def is_unopened(self) -> bool:
+        """It may well hold a part of the results, so the other tables do not stand without it."""
+        code = self.refusal and self.refusal.code
+        return code in ("pointer_file", "missing_library", "malformed_file") and not self.member.endswith(".txt")
+
+    @property
     def bears_results(self) -> bool:
         """Sound ones or not."""
         return self.refusal is not None or any(item.result for item in self.found)
@@ -41,9 +52,10 @@ class MemberReader:
     """Holds all the members of an upload to one limit of results, and remembers which folders belong to one attempt."""
 
     def __init__(self, readers: Sequence[Reader[Any]], options: ReadOptions, limits: Limits) -> None:
-        self.schema = table.schema(options.columns, options.where, options.metrics)
+        self.schema = table.schema(options.columns, options.where, options.metrics, options.scale)
         if options.names_only:
-            self.schema = Schema(table.FIELDS, [("task",)], options.columns, where=options.where, keyed_by=("task",))
+            choices: dict[str, Any] = {"where": options.where, "scale": options.scale, "keyed_by": ("task",)}
+            self.schema = Schema(table.FIELDS, [("task",)], options.columns, **choices)
         self.owners: set[str] = set()
         self._readers = readers
         self._options = options

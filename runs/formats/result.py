@@ -8,6 +8,7 @@ from typing import Any
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal, did_you_mean
 from evalsvc.tables import values
+from evalsvc.tables.scale import Scale
 from evalsvc.tables.values import BadValue
 from runs.formats import details
 
@@ -18,9 +19,11 @@ NO_RESULT = "NoResult"  # a file lists the task, and has no attempt at it
 NO_TOKENS = "NoTokensUsed"  # the agent never ran
 SKIPPED = "Skipped"
 CACHED_REPEAT = "CachedRepeat"  # another attempt's answer, replayed
+REPLACED = "Replaced"  # by a later try at the same attempt
+MOST_ALIASES = 4
 
 # The agent used up an allowance or declined. That is its own doing, so the verifier's score stands.
-SCORED_ERRORS = frozenset(
+EXHAUSTIONS = frozenset(
     {
         "AgentTimeoutError",
         "ContextWindowExceededError",
@@ -31,6 +34,7 @@ SCORED_ERRORS = frozenset(
         "ContentPolicyViolationError",
     }
 )
+SCORED_ERRORS = EXHAUSTIONS | {"NonZeroAgentExitCodeError"}
 
 _EXCEPTION_CLASS = re.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,60}(?:Error|Exception))(?:$|[:(\s])", re.ASCII)
 # Words in one case, or in camel case: the random letters and digits of a key are neither.
@@ -69,6 +73,12 @@ class Result:
     finished_at: str | None = field(default=None, compare=False)  # in UTC, as 2026-03-01T14:30:00Z
     url: str | None = field(default=None, compare=False)
     metrics: dict[str, float] | None = field(default=None, compare=False)
+    scale: str | None = field(default=None, compare=False)  # the stated one, by which `score` was already converted
+    aliases: list[str] | None = field(default=None, compare=False)  # other names that a plan may have for its task
+
+    @property
+    def is_identified(self) -> bool:
+        return bool(self.id or self.trial) or self.repetition is not None
 
     def as_json(self) -> dict[str, Any]:
         """Without the fields that are unknown. `results_from_json` reads it back unchanged."""
@@ -132,7 +142,24 @@ def checked_result(given: Mapping[str, Any], limits: Limits) -> Result:
         finished_at=details.timestamp(get("finished_at"), "finished_at"),
         url=details.url(get("url"), "url"),
         metrics=details.metrics(get("metrics")),
+        scale=_scale(get("scale")),
+        aliases=_aliases(get("aliases"), limits),
     )
+
+
+def _scale(given: object) -> str | None:
+    if not isinstance(given, str | None):
+        raise BadValue("scale", "must be text")
+    try:
+        return str(Scale.parse(given)) if given else None
+    except Refusal:
+        raise BadValue("scale", "must be a scale such as 1..5") from None
+
+
+def _aliases(given: object, limits: Limits) -> list[str] | None:
+    if given is not None and not (isinstance(given, list) and len(given) <= MOST_ALIASES):
+        raise BadValue("aliases", f"must be a list of at most {MOST_ALIASES} names")
+    return [values.required_name(name, "aliases", limits) for name in given] if given else None
 
 
 def results_from_json(items: object, *, limits: Limits) -> list[Result]:

@@ -1,7 +1,6 @@
 """Any table with one result a row."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,15 +11,16 @@ from evalsvc.tables.archives import Member
 from evalsvc.tables.cells import Notation
 from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, SHEET, Column, Field, Layout, Schema
 from evalsvc.tables.conditions import Conditions
-from evalsvc.tables.retries import CACHED, Retries
-from evalsvc.tables.signs import words
+from evalsvc.tables.namesakes import Namesakes, Role
+from evalsvc.tables.retries import CACHED, REPLACED, RETRIED, Retries
+from evalsvc.tables.signs import Sign, words
 from evalsvc.tables.table import Row
 from evalsvc.tables.values import printable
-from runs.formats import envelope, grading, table_details
-from runs.formats.freshness import is_scripted
+from runs.formats import attempts, envelope, grading, table_details
+from runs.formats.freshness import uncounted, with_tokens, without_idle
 from runs.formats.grading import Grade, GradeNotes
 from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result, checked_result
-from runs.formats.table_details import Details, used_tokens
+from runs.formats.table_details import Details
 
 NAME = "table"
 FIELDS = {
@@ -38,24 +38,23 @@ _LIKE_A_COST = re.compile(r"[\w .()$€£-]{0,20}(?:cost|price|spend|usd|\$)[\w 
 _GRADERS_COST = re.compile(
     r"(.*_)?(judge|judging|grader|grading|scorer|verifier|eval|evaluator|user)_(.*_)?(cost|usd)(_usd)?"
 )
+_REPETITION = re.compile(
+    r"(run|seed|rep|repeat|replicate|epoch|sample|rollout)(_(n|no|num|number|idx|index))?|sample_id"
+)
 
 Note = tuple[str, str]
 
 
 def schema(
-    columns: Mapping[str, str] | None, where: Mapping[str, str] | None = None, metrics: Mapping[str, str] | None = None
+    columns: Mapping[str, str] | None,
+    where: Mapping[str, str] | None = None,
+    metrics: Mapping[str, str] | None = None,
+    scale: str | None = None,
 ) -> Schema:
     # A table of errors alone has no score. It is read only on request, since it may be a table with an unknown one.
     errors = ("error",) if "error" in (columns or {}) else ()
     needs = [("task",), ("score", *SCORE_FIELDS, "successes", *errors)]
-    return Schema(FIELDS, needs, columns, where=where, metrics=metrics, keyed_by=("task",))
-
-
-def read_row(row: Row, limits: Limits) -> Result:
-    """One row by itself. `Table` also sees what only shows across rows."""
-    table = Table(Member("", iter(())), schema(None), limits)
-    table.add(row)
-    return table.results[0]
+    return Schema(FIELDS, needs, columns, where=where, metrics=metrics, scale=scale, keyed_by=("task",))
 
 
 class Table:
@@ -67,25 +66,30 @@ class Table:
         self.results: list[Result] = []
         self.conditions: dict[str, str] = {}  # those that are the same in every row
         self.beside_the_rows: set[str] = set()  # those of them that only the JSON around the rows states
+        self.numbers_its_rows = False  # A column tells its repetitions or tries apart.
         self._sheet = member.sheet
         self._schema = schema
         self._limits = limits
         self._conditions = Conditions(schema.where, () if pooled else ("agent", "model"))
         self._pooled = pooled
+        self._namesakes = Namesakes(schema)
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
         self._notes: list[Note] = []
-        self._odd: Counter[str] = Counter()
+        self._details = Details(member.name, schema)
 
     def add(self, row: Row) -> int:
         """Returns how many results the row gave. Raises `BadValue`."""
         fields = row.fields()
         if not self.results:
             self._notes += unread_cost(row.layout)
-        if self._schema.has_metrics or not fields.keys().isdisjoint(table_details.FIELDS.keys()):
-            details = Details(row, fields, self._schema)
-            fields |= {"metrics": details.metrics(), "finished_at": details.finished_at(), "url": details.url()}
-            self._odd.update(details.odd)
+            self.numbers_its_rows = _numbers_its_rows(row.layout)
+        at, details = len(self.results), self._details
+        metrics = details.tokens(row, fields, at, str(fields.get("model")))
+        if metrics or self._schema.has_metrics or not fields.keys().isdisjoint(table_details.FIELDS.keys()):
+            metrics |= details.metrics(row, fields)
+            time, url = details.finished_at(row, fields, at), details.url(row, fields)
+            fields |= {"metrics": metrics, "finished_at": time, "url": url}
         grades = grading.grades(row, fields)
         if len(grades) > 1:
             fields = self._of_each_attempt(row, fields)
@@ -98,6 +102,7 @@ class Table:
             self.results.append(result)
         group = (result.task, result.agent, result.model) if self._pooled else result.task
         self._conditions.add(row.layout, row.cells, group)
+        self._namesakes.add(row.layout, row.cells, group)
         return len(grades)
 
     def _of_each_attempt(self, row: Row, fields: dict[str, Any]) -> dict[str, Any]:
@@ -116,22 +121,27 @@ class Table:
 
     def finish(self) -> list[Note]:
         """Settles `results`, and returns the notes. Refuses rows that are not fresh attempts at one thing."""
+        self._namesakes.check(Role.SCOPE, Role.ITEM)
         notes = [*self._notes, *self._conditions.check(), *self._grade_notes]
+        self._namesakes.check(Role.CONTENT)
         self.conditions = self._conditions.constants() | ({SHEET: self._sheet} if self._sheet else {})
-        notes += [*self._without_repeats(), *self._without_idle_agents(), *self._lookalikes()]
-        if self._odd:
-            columns = listing(f"`{printable(header, 60)}` ({count})" for header, count in self._odd.items())
-            notes.append(
-                ("cells_not_read", f"Cells that hold no number, date or web address were left out: {columns}.")
-            )
-        return notes
+        for at, counts in self._details.revised_tokens():
+            self.results[at] = with_tokens(self.results[at], counts.metrics())
+        for at, time in self._details.late_times():
+            self.results[at] = replace(self.results[at], finished_at=time)
+        return [*notes, *self._without_repeats(), *self._without_idle(), *self._details.notes()]
+
+    def tasks(self) -> Iterator[tuple[str, str, int | None]]:
+        """Each with this table's name, and a hash of its text where a column holds that."""
+        names = dict.fromkeys(result.task for result in self.results)
+        return ((task, self.name, self._namesakes.content_of(task)) for task in names)
 
     def complete(self, stated: Mapping[str, Any]) -> list[Note]:
         """After `finish`, adds what the JSON document around the rows says of them."""
         if not self._pooled:
             self.beside_the_rows = envelope.conditions(stated).keys() - self.conditions.keys()
             self.conditions = envelope.conditions(stated) | self.conditions
-        if time := envelope.finished_at(stated):
+        if time := envelope.finished_at(stated, self._schema.dates):
             self.results = [replace(result, finished_at=result.finished_at or time) for result in self.results]
         present = {result.task for result in self.results}
         absent = list(dict.fromkeys(envelope.absent_tasks(stated, present, self._limits.name_length)))
@@ -142,44 +152,23 @@ class Table:
         left_out = self._retries.left_out()
         cached = [at for at, reason in left_out.items() if reason == CACHED]
         for at in cached:
-            self.results[at] = _uncounted(self.results[at], CACHED_REPEAT)
+            self.results[at] = uncounted(self.results[at], CACHED_REPEAT)
         for at in self._retries.cached() - left_out.keys():
             self.results[at] = replace(self.results[at], cached=True)
-        self.results = [result for at, result in enumerate(self.results) if left_out.get(at, CACHED) == CACHED]
+        earlier = [at for at, reason in left_out.items() if reason == REPLACED]
+        for number, at in enumerate(earlier, 1):
+            self.results[at] = attempts.replaced(self.results[at], number)
+        yield from attempts.retried_note(self.results[at].task for at in earlier)
+        self.results = [result for at, result in enumerate(self.results) if left_out.get(at) != RETRIED]
         if cached:
             yield "cached_repeats", f"Rows that replay another attempt from a cache do not count: {len(cached)}."
-        if retried := len(left_out) - len(cached):
+        if retried := len(left_out) - len(cached) - len(earlier):
             yield "retries_dropped", f"Rows that `where` ruled out as another try at the same trial: {retried}."
 
-    def _without_idle_agents(self) -> Iterator[Note]:
-        """Where tasks were solved and no row has any tokens, the agent is scripted or the columns were not filled."""
-        idle = [
-            at
-            for at, result in enumerate(self.results)
-            if result.score is not None and not result.cost_usd
-            if not (is_scripted(result.agent) or is_scripted(result.model))
-            if used_tokens(result.metrics) is False
-        ]
-        counts_tokens = any(used_tokens(result.metrics) for result in self.results)
-        if idle and (counts_tokens or not any(result.score for result in self.results)):
-            for at in idle:
-                self.results[at] = _uncounted(self.results[at], NO_TOKENS)
-            yield "no_tokens", f"Rows that used no tokens did not run, and are errors: {len(idle)}."
-
-    def _lookalikes(self) -> Iterator[Note]:
-        """Two fresh attempts hardly ever use the very same number of tokens."""
-        measured = [result for result in self.results if result.metrics]
-        named = {result for result in measured if result.trial or result.repetition is not None}
-        distinct = [*named, *(result for result in measured if result not in named)]
-        used = Counter(
-            (result.task, result.score, result.metrics["input_tokens"], result.metrics["output_tokens"])
-            for result in distinct
-            if result.score is not None and result.metrics and result.metrics.get("output_tokens", 0) > 0
-            if "input_tokens" in result.metrics
-        )
-        if 2 * (repeats := used.total() - len(used)) >= len(used) > 1:
-            detail = f"Rows with the same score and tokens as another of their task: {repeats}. They count again."
-            yield "possible_copies", f"{detail} If a cache answered them, leave them out."
+    def _without_idle(self) -> Iterator[Note]:
+        self.results = without_idle(self.results)
+        if idle := sum(result.error == NO_TOKENS for result in self.results):
+            yield "no_tokens", f"Rows with no tokens, time, steps or answer did not run, and are errors: {idle}."
 
 
 def check_together(tables: Sequence[Table], schema: Schema) -> list[Note]:
@@ -191,11 +180,15 @@ def check_together(tables: Sequence[Table], schema: Schema) -> list[Note]:
         layout = Layout(headers, [Column("condition", name, at, "text") for at, name in enumerate(headers)], Notation())
         for task in dict.fromkeys(result.task for result in table.results):
             conditions.add(layout, values, task)
-    return conditions.check()
+    notes = conditions.check()
+    attempts.refuse_namesakes((task for table in tables if len(tables) > 1 for task in table.tasks()), schema.where)
+    return notes
 
 
-def _uncounted(result: Result, error: str) -> Result:
-    return replace(result, score=None, passed=None, total=None, reward_only=False, error=error)
+def _numbers_its_rows(layout: Layout) -> bool:
+    counts_tries = any(sign is not Sign.CACHED for _, _, sign in layout.repeat_signs)
+    numbers = (_REPETITION.fullmatch(words(header.rpartition(".")[2])) for _, header, _ in layout.others)
+    return counts_tries or "successes" in layout.fields or any(numbers)
 
 
 def unread_cost(layout: Layout) -> list[Note]:

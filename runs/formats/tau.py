@@ -9,9 +9,10 @@ from typing import Any
 from evalsvc.tables import values
 from evalsvc.tables.records import Record
 from evalsvc.tables.text import unreadable
+from evalsvc.tables.token_names import counts_in
+from evalsvc.tables.usage import added
 from runs.formats import optional, totals
-from runs.formats.freshness import without_idle
-from runs.formats.reader import Found, Reader, folder_of, price, section
+from runs.formats.reader import Found, Reader, digest, folder_of, price, section
 from runs.formats.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
 
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
@@ -31,6 +32,7 @@ def _turns(messages: list[Any]) -> list[Any]:
 
 class TauBenchReader(Reader[None]):
     name = "tau-bench"
+    numbers_tasks = True
 
     def recognises(self, record: Record) -> bool:
         return record.fields.keys() >= {"task_id", "reward", "info", "traj"}
@@ -39,7 +41,7 @@ class TauBenchReader(Reader[None]):
         """An exception leaves a reward of 0, and says so only in `info`."""
         trial = record.fields
         info = optional.mapping(trial, "info")
-        reward, error = self.grade(trial.get("reward"), "reward"), None
+        reward, error = self.grade(trial.get("reward"), "reward", trial), None
         message = info.get("error") or trial.get("error")
         if message or info.get("traceback"):
             last_line = str(info.get("traceback")).strip().rpartition("\n")[2]
@@ -49,6 +51,7 @@ class TauBenchReader(Reader[None]):
         result = self.result(
             task=self.task(trial.get("task_id"), "task_id"),
             trial=self.text(trial.get("trial"), "trial"),
+            checksum=digest(goal) if (goal := optional.at(info, "task", "instruction")) else None,
             score=None if error else reward,
             withheld_score=reward,
             reward_only=True,
@@ -79,6 +82,7 @@ _RUN_KEYS = {"timestamp", "info", "tasks", "simulations", "simulation_index", "f
 
 class Tau2Reader(Reader[Run | None]):
     name = "tau2"
+    scopes = ("domain",)
 
     def recognises(self, record: Record) -> bool:
         is_simulation = record.fields.keys() >= {"task_id", "termination_reason"}
@@ -106,7 +110,7 @@ class Tau2Reader(Reader[Run | None]):
 
     def _simulation(self, simulation: dict[str, Any]) -> Result:
         ending = self.text(simulation.get("termination_reason"), "termination_reason")
-        reward = self.grade(section(simulation, "reward_info").get("reward"), "reward")
+        reward = self.grade(section(simulation, "reward_info").get("reward"), "reward", simulation)
         error = None if ending in _ORDINARY_ENDS else _KNOWN_ERRORS.get(ending or "", ending)
         turns = _turns(optional.items(simulation, "messages"))
         return self.result(
@@ -119,8 +123,7 @@ class Tau2Reader(Reader[Run | None]):
             cost_usd=price(simulation.get("agent_cost"), "agent_cost"),
             finished_at=self.moment(simulation.get("end_time")),
             metrics=optional.metrics(
-                input_tokens=optional.total(optional.at(turn, "usage", "prompt_tokens") for turn in turns),
-                output_tokens=optional.total(optional.at(turn, "usage", "completion_tokens") for turn in turns),
+                **added(counts_in(optional.mapping(turn, "usage")) for turn in turns).metrics(),
                 duration_s=simulation.get("duration"),
                 steps=len(turns) or None,
             ),
@@ -147,7 +150,7 @@ class Tau2Reader(Reader[Run | None]):
         return joined
 
     def finish(self, found: Sequence[Found[Run | None]]) -> list[Result]:
-        results = without_idle(super().finish(found))
+        results = super().finish(found)
         doubtful = (r.task for r in results if r.score is not None and r.error and r.error not in _AGENTS_OWN)
         what = "Counted as in tau2, though the simulated user or the harness may be what failed"
         self.note("ambiguous_failures", what, doubtful)

@@ -110,6 +110,6 @@ def full_score(response: dict[str, Any] | None, weights: dict[str, float], score
 
 
 class Migration(migrations.Migration):
-    dependencies = [("runs", "0014_confirmations_and_looks"), ("planner", "0006_groups_and_metrics")]
+    dependencies = [("runs", "0014_confirmations_and_looks"), ("planner", "0007_cache_writes_and_scales")]
 
     operations = [migrations.RunPython(refresh, migrations.RunPython.noop)]

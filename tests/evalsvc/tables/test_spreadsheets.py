@@ -141,7 +141,7 @@ def test_a_task_may_be_called_total(read):
 @pytest.mark.parametrize(
     ("header", "row", "field", "cause"),
     [
-        ("score", "60", "score", "60%"),
+        ("score", "60", "score", "0..100"),
         ("score", "-0.5", "score", "between 0 and 1"),
         ("score", "1e999", "score", "infinity"),
         ("score", "#DIV/0!", "score", "must be a number"),
@@ -172,7 +172,7 @@ def test_an_impossible_or_ambiguous_cell_is_refused_by_row_and_field(refusal, he
         (b"\xef\xbb\xbf \r\n", "empty_file", "empty"),
         ("[]", "empty_file", "no rows"),
         (saved([]), "empty_file", "no rows"),
-        (CLEAN + "delta,large,0.", "malformed_file", "row 5: the file is cut off"),
+        (CLEAN + "delta,large,0.", "malformed_file", "row 5: the file looks cut off"),
         (CLEAN + 'delta,large,1,"0.', "malformed_file", "row 5: the file is cut off"),
         ('task,model,score,note\na,m,1,"open\nb,m,0,"closed"\n', "malformed_file", "row 2"),
         (CLEAN + "delta,large,0,5,1,20\n", "malformed_file", "row 5: 6 cells stand under 4 headers"),
@@ -185,7 +185,7 @@ def test_an_impossible_or_ambiguous_cell_is_refused_by_row_and_field(refusal, he
         (f"{harness_files.SECRET},1\n", "unknown_format", "no known format"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "unknown_format", "Save a table as CSV UTF-8"),
         (lzma.compress(CLEAN.encode()), "unknown_format", "zip or tar.gz"),
-        ({"runs": OBJECTS}, "unknown_format", "under one of the keys rows, results"),
+        ({"runs": OBJECTS}, "unknown_format", "(--column rows=runs)"),
         ({"results": OBJECTS, "trials": OBJECTS}, "ambiguous_file", "`trials` is a second list"),
         (CLEAN.replace("score", "Score (%)"), "ambiguous_file", "1% or 100%"),
         ([{"task": "a", "model": "m", "score %": 0.5}], "ambiguous_file", "1% or 100%"),
