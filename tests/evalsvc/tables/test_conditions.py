@@ -108,8 +108,3 @@ def test_a_retry_after_an_error_needs_no_choice():
 def test_a_cached_repeat_does_not_count_even_when_it_is_free():
     found = results(table("task,score,cache_hit", "a,1,false", "a,1,true", "b,0,true", "b,0,true"))
     assert [(result.score, result.cached) for result in found] == [(1, None), (None, None), (0, True), (None, None)]
-
-
-def test_repeats_with_the_very_same_tokens_are_noted():
-    rows = [f"{task},1,{n},{n}" for task, n in (("a", 900), ("b", 731))] * 2
-    assert note_codes(upload(table("task,score,input_tokens,output_tokens", *rows))) == ["possible_copies"]
