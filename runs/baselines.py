@@ -28,7 +28,8 @@ from runs.comparing.pools import Pool
 from runs.configurations import retarget_schedules
 from runs.dating import checked_ran_at
 from runs.figures import figures_of
-from runs.ledger import scores_by_task
+from runs.formats.result import Result
+from runs.ledger import counted_by_task, scores_by_task
 from runs.models import Baseline, Harness, Run
 from runs.models.verdicts import later_than
 from runs.rebaselining.closing import close_rebaselines
@@ -258,14 +259,19 @@ def _cost_figures(pool: Pool, stage: int | None) -> dict[str, Any]:
     listed: Mapping[str, float | None] = task_prices(pool.published, None)
     if not listed and plan.method == "selection" and pool.configuration == plan.configuration:
         listed = plan.prices
-    paid, published = cost_of(repetitions, costs), cost_of(repetitions, listed)
+    in_stage = _mean_costs(counted_by_task(pool.results_within(repetitions)))
+    paid, published = cost_of(repetitions, in_stage), cost_of(repetitions, listed)
     return {"cost_usd": paid, "cost_ratio": paid / published if paid and published else None, "task_costs": costs}
 
 
 def _task_costs(pool: Pool) -> dict[str, float]:
+    return _mean_costs(counted_by_task(pool.results))
+
+
+def _mean_costs(counted: Mapping[str, Sequence[Result]]) -> dict[str, float]:
     """A task with any unpriced result is left out: missing costs are not random, since timeouts lose theirs."""
-    costs = {task: [result.cost_usd for result in results if result.cost_usd] for task, results in pool.counted.items()}
-    return {task: fmean(known) for task, known in costs.items() if len(known) == len(pool.counted[task])}
+    costs = {task: [result.cost_usd for result in results if result.cost_usd] for task, results in counted.items()}
+    return {task: fmean(known) for task, known in costs.items() if len(known) == len(counted[task])}
 
 
 def _notices(pool: Pool) -> Iterator[Notice]:

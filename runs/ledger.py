@@ -35,6 +35,7 @@ class Ledger:
         self.repetitions = repetitions
         self.stages = stages  # the repetitions of each
         self.results: list[Result] = []
+        self.uploads: list[range] = []  # the positions in `results` of each stored submission
         self.priced_by_rate: set[int] = set()  # positions in `results`
         self._counted_at: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         self._identified_errors: set[Result] = set()
@@ -43,6 +44,7 @@ class Ledger:
         self, results: Sequence[Result], late_costs: Iterable[Sequence[Any]], rate_costs: Iterable[Sequence[Any]] = ()
     ) -> None:
         """Takes a stored submission as it is: what was accepted once is never judged again."""
+        self.uploads.append(range(len(self.results), len(self.results) + len(results)))
         for result in results:
             self._append(result)
         for at, cost in late_costs:

@@ -24,7 +24,7 @@ from planner.plans.levels import measure_for
 from planner.plans.offering import offer_for
 from runs.baselines import current_baseline, full_suite_cost, standing_baselines
 from runs.comparing import conditions, guards
-from runs.comparing.confirming import check_confirmation, withhold_if_doubtful
+from runs.comparing.confirming import check_confirmation, family_of, withhold_if_doubtful
 from runs.comparing.explaining import explanation_fields
 from runs.comparing.pools import Pool
 from runs.comparing.pricing import pricing_notices
@@ -164,7 +164,7 @@ def judge_comparison(
         against=against,
         confirms=confirms,
         accept=sorted(set(accept)),
-        family=before.digest,
+        family=family_of(before),
         candidate_digest=after.digest,
         candidate_name=after.name,
         baseline_name=before.name,

@@ -55,16 +55,21 @@ def doubtful_tasks(baseline: Pool, candidate: Pool) -> dict[str, Collection[str]
 
 def different_models(baseline: Pool, candidate: Pool) -> Iterator[Notice]:
     """A change of model that the configurations do not declare may be the provider's."""
-    before, after = (
-        sorted({model.rpartition("/")[2] for model in {result.model for result in pool.results} if model})
-        for pool in (baseline, candidate)
-    )
+    stage = min(baseline.stage or 0, candidate.stage or 0)
+    before, after = (_models(pool, stage) for pool in (baseline, candidate))
     if before and after and before != after and baseline.configuration == candidate.configuration:
         detail = (
             f"The model differs: {listing(before)} in the baseline, {listing(after)} in the candidate. "
             "The difference includes the change of model."
         )
         yield Notice("model_differs", detail)
+
+
+def _models(pool: Pool, stage: int) -> list[str]:
+    """Of the results that are judged."""
+    results = pool.results_within(pool.plan.repetitions_at(stage)) if stage else pool.results
+    models = {result.model for result in results if result.score is not None}
+    return sorted({model.rpartition("/")[2] for model in models if model})
 
 
 def overdue(actor: Actor, baseline: Pool, candidate: Pool) -> Iterator[Notice]:

@@ -47,6 +47,12 @@ def _verdict_of(comparison: Comparison) -> Verdict:
     return msgspec.convert({name: getattr(comparison, name) for name in names}, Verdict)
 
 
+def family_of(baseline: Pool) -> str:
+    """Baseline arms that share a run are one baseline, so adding a run to it does not clear the count of tries."""
+    earlier = Comparison.objects.filter(baseline__in=baseline.runs).order_by("-id")
+    return earlier.values_list("family", flat=True).first() or baseline.digest
+
+
 def _rivals(comparison: Comparison, siblings: Sequence[Comparison]) -> list[tuple[float | None, float | None]]:
     """The p-values of score and of cost of each other candidate of the family, at its last look."""
     family = Comparison.objects.filter(family=comparison.family).order_by("id")
@@ -70,9 +76,8 @@ def check_confirmation(first: Comparison, before: Pool, after: Pool) -> None:
             f"Both arms must be run afresh, and {listing(map(str, stale))} is older than the verdict."
         )
     for old, new in zip(earlier, (before, after), strict=True):
-        commits = {run.commit for run in (*old.runs, *new.runs) if run.commit}
-        if old.configuration != new.configuration or (new is after and len(commits) > 1):
-            raise _cannot_confirm(f"{new.name} has another configuration or commit than {old.name}.")
+        if old.configuration != new.configuration or (new is after and _are_other_changes(old, new)):
+            raise _cannot_confirm(f"{new.name} has another configuration, commit or label than {old.name}.")
     for other in Comparison.objects.filter(Q(confirms=first) | Q(candidate__in=after.runs)).distinct().only("confirms"):
         if other.confirms_id != first.pk or {*other.baseline.all(), *other.candidate.all()} != set(runs):
             raise _cannot_confirm(f"A confirmation gets one look, and the comparison {other.pk} has taken it.")
@@ -80,6 +85,15 @@ def check_confirmation(first: Comparison, before: Pool, after: Pool) -> None:
         detail = f"The verdict was reached at stage {first.stage}, which {listing(map(str, short))} does not cover."
         raise Refusal.conflict("run_incomplete", f"{detail} Add the missing results.")
     refuse_copies([*earlier, before, after])
+
+
+def _are_other_changes(old: Pool, new: Pool) -> bool:
+    """Labels decide only where commits cannot."""
+    runs = (*old.runs, *new.runs)
+    if len({run.commit for run in runs if run.commit}) > 1:
+        return True
+    before, after = ({run.label for run in pool.runs if run.label} for pool in (old, new))
+    return not all(run.commit for run in runs) and bool(before and after - before)
 
 
 def _cannot_confirm(why: str) -> Refusal:

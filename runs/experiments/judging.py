@@ -50,7 +50,15 @@ def judge(
     alike, scoring_notices = _on_one_scoring(everyone)
     plan, arms = pools[0].plan, [pool.arm() for pool in alike]
     measure, looks = measure_for(plan, None), experiment.earlier_looks
-    found = standings(measure, plan.rules, arms[: len(pools)], every_pair=baseline is None, earlier_looks=looks)
+    doubtful = [conditions.doubtful_tasks(pool, pools[0]) for pool in pools]
+    found = standings(
+        measure,
+        plan.rules,
+        arms[: len(pools)],
+        every_pair=baseline is None,
+        earlier_looks=looks,
+        doubtful_tasks=doubtful,
+    )
     entrants = _entrants(plan.measure, found.stage, alike, arms)
     candidates = [_against_best(entrants[at], found, at) for at in range(len(pools))]
     new = []

@@ -33,7 +33,7 @@ def with_errors_as_zero(pairing: Pairing, rules: Rules, level: Level) -> ScoreVe
 def allowing_for_errors(score: ScoreVerdict, as_zero: ScoreVerdict) -> ScoreVerdict:
     """Running a crashing candidate until it is whole hides a loss, so one is suspected if the readings differ."""
     if score.finding in GOOD and as_zero.finding in GOOD:
-        return score if as_zero.finding == "better" else replace(score, finding="no_worse")
+        return score if as_zero.finding == "better" else _at_most_no_worse(score, "more_errors")
     if score.finding == "worse" or not (score.finding in GOOD or as_zero.finding == "worse" or as_zero.suspected_loss):
         return score
     return replace(score, finding="unresolved", suspected_loss=True, withheld_by="more_errors")
@@ -42,17 +42,24 @@ def allowing_for_errors(score: ScoreVerdict, as_zero: ScoreVerdict) -> ScoreVerd
 def without_doubtful_tasks(
     score: ScoreVerdict, pairing: Pairing, rules: Rules, level: Level, doubtful: Mapping[str, Collection[str]]
 ) -> ScoreVerdict:
+    """Such tasks can both make up a gain and hide a loss."""
     for code, names in doubtful.items():
-        rest = tuple(task for task in pairing.tasks if task.name not in names)
-        if score.finding not in GOOD or len(rest) == len(pairing.tasks):
+        tasks = tuple(task for task in pairing.tasks if task.name not in names)
+        if score.finding == "worse" or score.suspected_loss or len(tasks) == len(pairing.tasks):
             continue
-        has_weight = any(task.weight for task in rest)
-        found = finding_of(replace(pairing, tasks=rest, left_out=()), rules, level).finding if has_weight else None
-        if found == "no_worse":
-            score = replace(score, finding=found)
-        elif found != "better":
+        has_weight = any(task.weight for task in tasks)
+        rest = finding_of(replace(pairing, tasks=tasks, left_out=()), rules, level) if has_weight else None
+        if rest and (rest.finding == "worse" or rest.suspected_loss):
+            score = replace(score, finding="unresolved", suspected_loss=True, withheld_by=code)
+        elif score.finding in GOOD and (rest is None or rest.finding not in GOOD):
             score = replace(score, finding="unresolved", withheld_by=code)
+        elif rest and rest.finding == "no_worse":
+            score = _at_most_no_worse(score, code)
     return score
+
+
+def _at_most_no_worse(score: ScoreVerdict, code: str) -> ScoreVerdict:
+    return replace(score, finding="no_worse", withheld_by=code) if score.finding == "better" else score
 
 
 def saving_that_holds(cost: CostVerdict, pairing: Pairing, level: Level, *, priced_differently: bool) -> CostVerdict:
@@ -63,13 +70,13 @@ def saving_that_holds(cost: CostVerdict, pairing: Pairing, level: Level, *, pric
         return replace(cost, finding="unknown", priced_differently=True)
     arms = (pairing.baseline, pairing.candidate)
     if any(result.lost_tries for arm in arms for task in pairing.tasks for result in arm.of(task)):
-        paid = judge_cost(pairing.mapped(_with_lost_costs), level)
+        paid = judge_cost(pairing.mapped(with_lost_costs), level)
         if paid.finding != "cheaper":
             return replace(cost, finding="unresolved", filled_p_value=None, change_with_errors=paid.change)
     return cost
 
 
-def _with_lost_costs(result: Result) -> Result:
+def with_lost_costs(result: Result) -> Result:
     """A try whose cost is not known counts as much as the one that got through."""
     if not (own := result.cost_usd):
         return result

@@ -1,7 +1,7 @@
 """Many candidates at once: which leads, which cannot be told from it, and what holds once all tries are allowed for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -9,14 +9,14 @@ from evalsvc.contract.experiment import Contrast
 from evalsvc.contract.verdict import CostFinding, Decision, ScoreFinding, Verdict
 from planner.method.common import TOLERANCE
 from planner.method.compare.arms import Arm, mean, pair
-from planner.method.compare.corrections import errs_more, with_errors_as_zero
+from planner.method.compare.corrections import errs_more, with_errors_as_zero, with_lost_costs, without_doubtful_tasks
 from planner.method.compare.cost import known_costs
 from planner.method.compare.findings import DECISIONS, score_finding
 from planner.method.compare.holm import holm
 from planner.method.compare.looks import decide_at
 from planner.method.compare.rounds import level_at, look_number
 from planner.method.compare.samples import Level
-from planner.method.compare.score import judge_score
+from planner.method.compare.score import finding_of
 from planner.method.compare.staging import shared_stage, stage_rule
 from planner.method.measure import Measure, Rules
 
@@ -29,6 +29,7 @@ class Standings:
     alpha: float
     scores: list[float]
     costs: list[float | None]  # of one run; None unless every result is priced
+    costs_with_errors: list[float | None]
     best: int  # the highest score
     to_best: list[Contrast | None]  # None for the best itself
     holm_p_values: list[float | None]  # of `to_best`, over every pair of arms; None unless those were tested
@@ -45,16 +46,27 @@ class Standings:
 
     @property
     def cheapest_leader(self) -> int | None:
-        costs = [(cost, at) for at in self.leaders if (cost := self.costs[at])]
-        return min(costs)[1] if len(costs) == len(self.leaders) > 1 else None
+        """Only one that is cheapest both with the cost of the errors and without."""
+        if len(self.leaders) < 2 or not all(self.costs[at] for at in self.leaders):
+            return None
+        readings = (self.costs, self.costs_with_errors)
+        cheapest = {min((costs[at], at) for at in self.leaders)[1] for costs in readings}
+        return cheapest.pop() if len(cheapest) == 1 else None
 
 
 def standings(
-    measure: Measure, rules: Rules, arms: Sequence[Arm], *, every_pair: bool = False, earlier_looks: int = 0
+    measure: Measure,
+    rules: Rules,
+    arms: Sequence[Arm],
+    *,
+    every_pair: bool = False,
+    earlier_looks: int = 0,
+    doubtful_tasks: Sequence[Mapping[str, Collection[str]]] = (),
 ) -> Standings:
     """At the last stage or round that all arms share.
 
     Any two could have come first and last by luck, so that look's level is shared out among all pairs.
+    `doubtful_tasks` gives, for each arm, those on which its rivals may look better than they are.
     """
     stage = shared_stage(measure.stages, *arms) if measure.stages else None
     if stage:
@@ -70,11 +82,15 @@ def standings(
     best = scores.index(max(scores))
     others = [at for at in range(len(arms)) if at != best]
     pairs = [*((best, at) for at in others), *(combinations(others, 2) if every_pair else ())]
-    contrasts = {(one, other): _contrast(measure, rules, level, arms[one], arms[other]) for one, other in pairs}
+    doubtful = doubtful_tasks or [{}] * len(arms)
+    contrasts = {
+        (one, other): _contrast(measure, rules, level, arms[one], arms[other], doubtful[other]) for one, other in pairs
+    }
     adjusted = dict(zip(contrasts, holm([each.p_value for each in contrasts.values()]), strict=True))
     to_best = [contrasts.get((best, at)) for at in range(len(arms))]
     holm_p_values = [adjusted.get((best, at)) if every_pair else None for at in range(len(arms))]
-    return Standings(stage, level.alpha, scores, costs, best, to_best, holm_p_values)
+    paid = [score_and_cost(measure, arm.mapped(with_lost_costs))[1] for arm in arms]
+    return Standings(stage, level.alpha, scores, costs, paid, best, to_best, holm_p_values)
 
 
 def score_and_cost(measure: Measure, arm: Arm) -> tuple[float, float | None]:
@@ -86,14 +102,20 @@ def score_and_cost(measure: Measure, arm: Arm) -> tuple[float, float | None]:
     return score, sum(task.repetitions * mean(known) for task, known in costs)
 
 
-def _contrast(measure: Measure, rules: Rules, level: Level, reference: Arm, other: Arm) -> Contrast:
-    pairing = pair(measure, reference, other)
-    score = judge_score(pairing, pairing.samples(), rules, level)
+def _contrast(
+    measure: Measure, rules: Rules, level: Level, reference: Arm, other: Arm, doubtful: Mapping[str, Collection[str]]
+) -> Contrast:
+    score = finding_of(pair(measure, reference, other), rules, level)
     evidence = score.evidence
     p_value, interval = (evidence.p_value, evidence.interval) if evidence else (None, None)
     significant = score.is_significant
-    if significant and score.difference < 0 and errs_more(mirrored := pair(measure, other, reference)):
-        significant = with_errors_as_zero(mirrored, rules, level).finding == "better"
+    if significant and score.difference < 0:
+        lead = pair(measure, other, reference)
+        if errs_more(lead):
+            significant = with_errors_as_zero(lead, rules, level).finding == "better"
+        if significant and any(doubtful.values()):
+            rest = without_doubtful_tasks(finding_of(lead, rules, level), lead, rules, level, doubtful)
+            significant = rest.finding == "better"
     return Contrast(score.difference, interval, p_value, significant, score.full_score_factor)
 
 

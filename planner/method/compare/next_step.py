@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from evalsvc.contract.verdict import Action, NextStep
 from planner.method.common import Integers
@@ -16,6 +17,7 @@ from planner.method.compare.more_tasks import more_tasks
 from planner.method.compare.noise import Noise, Source, Spread, first_usable, published_spreads
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.rounds import Look
+from planner.method.compare.samples import SINGLE_LOOK, Level
 from planner.method.compare.score import ScoreVerdict
 from planner.method.compare.sensitivity import Sensitivity, fewest_runs, most_runs_per_arm, spread_of_cells
 from planner.method.measure import Measure, Rules
@@ -55,7 +57,7 @@ def next_step(
         step = up_to("another_run", fewer_runs + 1)
     elif _costs_would_decide(score, cost):
         step = NextStep("supply_costs")
-    elif found := _runs_to_see_the_margin(pairing, rules, context.noise, score, range(fewer_runs + 1, most_runs + 1)):
+    elif found := _runs_to_see_the_margin(pairing, rules, context, score, range(fewer_runs + 1, most_runs + 1)):
         runs, effect, source = found
         step = replace(up_to("more_runs", runs), effect=effect, variance_source=source)
     else:
@@ -76,11 +78,11 @@ def _nearly_resolved(score: ScoreVerdict) -> bool:
 
 
 def _runs_to_see_the_margin(
-    pairing: Pairing, rules: Rules, noise: Noise, score: ScoreVerdict, choices: range
+    pairing: Pairing, rules: Rules, context: Context, score: ScoreVerdict, choices: range
 ) -> tuple[int, float, Source] | None:
     """The runs per arm, the effect that they would see and the source of the noise; None if runs are no way out."""
     measure = pairing.compared
-    spread = first_usable(_spreads(pairing, measure, rules, noise))
+    spread = first_usable(_spreads(pairing, measure, rules, context.noise))
     if spread is None:
         return None
     # More runs cure neither saturation nor tasks that never vary, so only a large difference is left for them to show.
@@ -93,10 +95,17 @@ def _runs_to_see_the_margin(
     shown = (
         1.0 if is_published_method(measure, rules) else min(score.sensitivity or 1, score.breakage_sensitivity or 1, 1)
     )
+    # Further runs make a further look, whose stricter level asks for as much as a smaller effect would.
+    shown *= _standard_errors(SINGLE_LOOK) / _standard_errors(SINGLE_LOOK.halved(context.earlier_looks + 1))
     runs = fewest_runs(Sensitivity(measure, rules, spread, pairing.baseline.published).curve, effect * shown, choices)
     if runs is None or can_be_significant(measure, rules, pairing.candidate.published, runs=runs):
         return None
     return runs, effect, spread.source
+
+
+def _standard_errors(level: Level) -> float:
+    """How many an effect must span to be found four times in five."""
+    return float(ndtri(0.8) - ndtri(level.alpha / 2))
 
 
 def _spreads(pairing: Pairing, measure: Measure, rules: Rules, noise: Noise) -> Iterator[Spread]:

@@ -59,12 +59,13 @@ def progress_of(
     estimates = []
     for stage in measure.stages[:number]:
         arms = baseline.up_to(stage.repetitions), candidate.up_to(stage.repetitions)
+        level = interim_level(stage.alpha).halved(context.earlier_looks)
         difference, evidence = score.difference, score.evidence
         if stage.number < number:
             pairing = pair(measure.at_stage(stage.number), *arms)
             samples = pairing.samples()
             difference = samples.difference
-            evidence = deciding_evidence(pairing, samples, rules, interim_level(stage.alpha))
+            evidence = deciding_evidence(pairing, samples, rules, level)
         costs = _costs(arms[1])
         estimates.append(
             StageEstimate(
@@ -73,7 +74,7 @@ def progress_of(
                 difference=difference,
                 interval=evidence.interval if evidence else None,
                 p_value=evidence.p_value if evidence else None,
-                alpha=stage.alpha,
+                alpha=level.alpha,
                 candidate_usd=math.fsum(costs) if all(costs) else None,
             )
         )
