@@ -70,10 +70,10 @@ def test_a_plan_is_chosen_and_frozen_by_keyboard(page):
     tab_to(page, page.get_by_role("slider", name="Budget"))
     settled(page)
     before = int(stat(page, "Tasks").inner_text())
-    for key in ["PageUp"] * 3 + ["ArrowRight"] * 3:
+    for key in ["PageDown"] * 3 + ["ArrowRight"] * 3:
         page.keyboard.press(key)
     settled(page)
-    assert int(stat(page, "Tasks").inner_text()) > before
+    assert int(stat(page, "Tasks").inner_text()) < before
     expect(page.locator("#announcement")).to_contain_text(f"{stat(page, 'Tasks').inner_text()} tasks for $")
 
     unwanted = page.locator("tr.taken a").first.inner_text()

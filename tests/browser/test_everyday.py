@@ -66,6 +66,7 @@ def measure(walk):
     follow(page, "Plan from this ranking")
     page.get_by_label("Configuration").select_option(CONFIGURATION)
     settled(page)
+    page.get_by_label("At once").check()
     page.get_by_label("Budget for one run").fill("6")
     settled(page)
     walk.see("In the team", "planner")

@@ -123,6 +123,8 @@ def test_from_an_empty_service_to_a_verdict_and_a_refusal(browser, tmp_path):
         follow(page, "Plan from this ranking")
         planner = page.url
         page.get_by_label("Configuration").select_option(CONFIGURATION)
+        page.get_by_label("At once").check()
+        page.get_by_label("Budget for one run").fill("6")
         settled(page)  # the slider's ends come with the answer
         least, most, chosen = drag_budget(page, 0, 1, 0.8)
         assert 1 <= least < chosen < most

@@ -36,7 +36,8 @@ def make_history(client):
     plan, _ = to_verdict(client)
     origin = {"name": "as al knows it", "source_url": SOURCE_URL, "source_sha256": "ab" * 32}
     known = done(client, "snapshots/", answer(client.post("snapshots/", data=origin, files={"file": for_al()})))
-    post(client, "plans/", name="for al", ranking=ranked(client, known, draws=100)["id"], configuration=AL, max_tasks=5)
+    ranking = ranked(client, known, draws=100)["id"]
+    post(client, "plans/", name="for al", ranking=ranking, configuration=AL, method="correlation", max_tasks=5)
     of = {"snapshot": plan["snapshot"]}
     pair = {"reference": CONFIGURATION, "contrast": CONTRAST, "budget_usd": 5, "chance_checks": 2}
     search = done(client, "searches/", post(client, "searches/", **of, **pair))

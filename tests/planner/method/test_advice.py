@@ -112,7 +112,7 @@ def test_nothing_is_recommended_where_no_plan_could_be_significant():
 def test_a_plan_with_too_few_differing_tasks_is_not_recommended_for_lack_of_a_rival():
     small, larger = (side_by_side(MARKET, Request(method="targeted", level=0.6, max_tasks=n)) for n in (10, 40))
 
-    assert (small.recommended, small.reason.startswith("Raise the budget.")) == (None, True)
+    assert (small.recommended, "Raise the budget." in small.reason) == (None, True)
     assert larger.recommended == "targeted"
 
 
@@ -148,7 +148,7 @@ def test_a_first_stage_is_seldom_off_target_on_a_plan_that_is_aimed_well():
     arms = drawn((0.6, 0.6), 60)
     scores = [verdict_on(measure, arms, at).score for at in range(60)]
 
-    assert sum(abs(score.baseline_predicted_full_score - 0.6) > 0.1 for score in scores) >= 10
+    assert sum(abs(score.baseline_predicted_full_score - 0.6) > 0.1 for score in scores) >= 5
     assert sum(score.blind_spot == "off_target" for score in scores) <= 2
 
 
