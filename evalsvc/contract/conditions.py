@@ -73,12 +73,19 @@ CONDITIONS: dict[str, Condition] = {
     "other_rules": Condition("informs", "these tasks were compared under other rules before"),
 }
 ACCEPTABLE = tuple(code for code, condition in CONDITIONS.items() if condition.effect == "refuses")
+# No new verdict has these, but stored ones do.
+STORED_PHRASES = {
+    "possible_copies": "some runs look like copies",
+    "understates_differences": "the plan shows only a part of a real loss",
+}
 
 
 def doubts_in(notices: Iterable[Notice]) -> tuple[str, ...]:
     """A short phrase for each kind of doubt. A code that the table lacks, as a stored verdict may have, is one."""
     codes = dict.fromkeys(notice.code for notice in notices)
-    found = (CONDITIONS.get(code) or Condition("informs", code.replace("_", " ")) for code in codes)
+    found = (
+        CONDITIONS.get(code) or Condition("informs", STORED_PHRASES.get(code, code.replace("_", " "))) for code in codes
+    )
     return tuple(condition.phrase for condition in found if condition.is_doubt)
 
 

@@ -40,7 +40,7 @@ def test_the_case_study(source, tmp_path):
         assert (snapshot["trial_count"], snapshot["task_count"]) == (22_417, 113)
         ranking = ranked(client, snapshot, draws=200_000)
         bought = {"ranking": ranking["id"], "configuration": "gpt-5-6-luna::low", "budget_usd": 0.65}
-        setting = {"plan": post(client, "plans/", name="gate", **bought)["id"], "harness": "ci"}
+        setting = {"plan": post(client, "plans/", name="gate", method="correlation", **bought)["id"], "harness": "ci"}
         before, after = (
             answer(client.post("runs/", data=setting, files={"file": data_path(f"case-study/{name}.csv").read_bytes()}))
             for name in ("before", "after")

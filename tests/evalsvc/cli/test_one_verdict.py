@@ -46,7 +46,7 @@ def listings(cli, plan):
 
 def figure_rows(comment):
     """The comment's rows of score, cost and a typical task's cost, by their first word."""
-    rows = re.findall(r"\| ((?:Score|Cost|Typical)(?: on [^|]*| task's cost)? (?:\|[^|]*){6})\|", comment)
+    rows = re.findall(r"\| ((?:Score|Full score|Cost|Typical)(?: on [^|]*| task's cost)? (?:\|[^|]*){6})\|", comment)
     return {row.split()[0]: [cell.strip() for cell in row.split("|")] for row in reversed(rows)}
 
 
@@ -87,7 +87,7 @@ def random_comparison(api, seed):
 
     runs = range(2 if kind == "rounds" else 1)
     arms = [run(shift, factor, f"try {at}") for at in runs], [run(0, 1, "before") for _ in runs]
-    return api.compare(*arms, accept=["run_incomplete"])
+    return api.compare(*arms, accept=["run_incomplete", "mixed_labels"])
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -106,15 +106,19 @@ def test_every_front_end_gives_the_apis_figures_labels_and_doubts(cli, api, seed
             assert words(re.sub(r" \([\d.]+%\)$", "", part)) in words(text), place
     assert all(doubt in answer["summary"] for doubt in answer["doubts"])
 
-    label, before, after, change, interval, p, _ = rows["Score"]
+    label, before, after = rows["Score"][:3]
+    change, interval, p, _ = rows.get("Full", rows["Score"])[3:]
+    factor = score["full_score_factor"]
     assert [number(before), number(after)] == pytest.approx(
         [100 * score["baseline"], 100 * score["candidate"]], abs=0.051
     )
-    assert number(change) == pytest.approx(number(after) - number(before), abs=0.151)
+    assert number(change) == pytest.approx(100 * factor * (score["candidate"] - score["baseline"]), abs=0.051)
     evidence = score["tests"][score["test"]]
     assert number(p) == pytest.approx(evidence["p_value"], abs=0.0051)
     if ends := evidence["interval"]:
-        assert list(map(number, interval.split(" to "))) == pytest.approx([100 * end for end in ends], abs=0.051)
+        assert list(map(number, interval.split(" to "))) == pytest.approx(
+            [100 * factor * end for end in ends], abs=0.051
+        )
     assert (label != "Score") == any(task["left_out"] for task in answer["tasks"])
     for text in told.values():
         levels = [
