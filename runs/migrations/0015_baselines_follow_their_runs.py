@@ -26,7 +26,7 @@ def figures(baseline: Any, stage: int) -> dict[str, Any]:
     plan, slots = baseline.plan, baseline.plan.stages[stage - 1]["tasks"]
     scales = {task["task"]: task for task in plan.tasks}
     repetitions, weights = ({each["task"]: each[name] for each in slots} for name in ("repetitions", "weight"))
-    scores, costs = defaultdict(list), defaultdict(list)
+    scores, costs, stage_costs = defaultdict(list), defaultdict(list), defaultdict(list)
     for run in baseline.runs.all():
         seen = Counter[str]()
         for row in run.result_rows.filter(score__isnull=False).order_by("position"):
@@ -34,7 +34,10 @@ def figures(baseline: Any, stage: int) -> dict[str, Any]:
             costs[row.task].append(row.cost_usd)
             if seen[row.task] <= repetitions.get(row.task, 0):
                 scores[row.task].append(row.score)
-    task_costs = {task: math.fsum(own) / len(own) for task, own in costs.items() if all(own)}
+                stage_costs[row.task].append(row.cost_usd)
+
+    def mean_costs(by_task: Any) -> dict[str, float]:
+        return {task: math.fsum(own) / len(own) for task, own in by_task.items() if all(own)}
 
     def means(by_task: Any) -> Any:
         return np.array([scaled(scales[task], by_task[task]).mean() for task in weights])
@@ -50,7 +53,7 @@ def figures(baseline: Any, stage: int) -> dict[str, Any]:
         float(shares @ means({t: runs["score"] for t, runs in published.items()})) if is_published else None
     )
     listed = {task: float(np.nanmean(runs["cost"])) for task, runs in published.items() if (runs["cost"] > 0).any()}
-    paid, list_price = price(task_costs), price(listed)
+    paid, list_price = price(mean_costs(stage_costs)), price(listed)
     ends = shares @ np.sort([scaled(scales[task], [0.0, 1.0]) for task in weights])
     return {
         "stage": stage,
@@ -61,7 +64,7 @@ def figures(baseline: Any, stage: int) -> dict[str, Any]:
         "harness_gap": None if published_score is None else score - published_score,
         "cost_usd": paid,
         "cost_ratio": paid / list_price if paid and list_price else None,
-        "task_costs": task_costs,
+        "task_costs": mean_costs(costs),
     }
 
 

@@ -69,10 +69,11 @@ def test_a_full_suite_that_costs_less_than_the_further_runs_comes_first():
     assert "It costs less to run both arms on the full suite (about $11.89 a run) than to settle it" in verdict.summary
 
 
-def test_the_next_step_takes_as_many_runs_as_power_says():
+def test_the_next_step_takes_as_many_runs_as_power_says_at_the_halved_level_of_a_further_look():
     noise = Noise(repeats=[{name(task): [0.3, 0.5, 0.6, 0.4] for task in range(8)}])
     verdict = compare(arm(MIDDLING), arm(SCORES["unresolved"]), context=Context(noise=noise, run_cost_usd=3))
-    power = plan_power(equal(8), Rules(), noise, effect=0.05, run_cost_usd=3, simulate=False)
+    effect = 0.05 * (1.960 + 0.842) / (2.241 + 0.842)  # the normal quantiles of 0.05, 0.025 and a power of 80%
+    power = plan_power(equal(8), Rules(), noise, effect=effect, run_cost_usd=3, simulate=False)
     step = verdict.next_step
     assert (step.baseline_runs, step.candidate_runs) == (power.runs - 1, power.runs - 1)
     assert (step.variance_source, step.cost_usd) == ("repeated_runs", pytest.approx(power.cost_usd - 6))
