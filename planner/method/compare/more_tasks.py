@@ -3,18 +3,16 @@
 import math
 from dataclasses import replace
 
-from scipy.special import ndtri
-
 from evalsvc.contract.verdict import NextStep, ScoreVerdict
 from planner.method.common import ALPHA
 from planner.method.compare.aim import likely_level, standard_error
 from planner.method.compare.arms import Context, Pairing
 from planner.method.compare.power import MUCH_SMALLER
-from planner.method.compare.sensitivity import TARGET_POWER
+from planner.method.compare.sensitivity import errors_to_see
 from planner.method.curves import Response
 from planner.method.measure import Measure
 
-ERRORS_TO_SEE = float(ndtri(1 - ALPHA / 2) + ndtri(TARGET_POWER))
+ERRORS_TO_SEE = errors_to_see(ALPHA)
 
 
 def more_tasks(

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from evalsvc.contract.verdict import Action, NextStep
 from planner.method.common import Integers
@@ -17,9 +16,15 @@ from planner.method.compare.more_tasks import more_tasks
 from planner.method.compare.noise import Noise, Source, Spread, first_usable, published_spreads
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.rounds import Look
-from planner.method.compare.samples import SINGLE_LOOK, Level
+from planner.method.compare.samples import SINGLE_LOOK
 from planner.method.compare.score import ScoreVerdict
-from planner.method.compare.sensitivity import Sensitivity, fewest_runs, most_runs_per_arm, spread_of_cells
+from planner.method.compare.sensitivity import (
+    Sensitivity,
+    errors_to_see,
+    fewest_runs,
+    most_runs_per_arm,
+    spread_of_cells,
+)
 from planner.method.measure import Measure, Rules
 
 # Arms that scatter with this many times the published variance show that it does not hold in the team's harness.
@@ -96,16 +101,11 @@ def _runs_to_see_the_margin(
         1.0 if is_published_method(measure, rules) else min(score.sensitivity or 1, score.breakage_sensitivity or 1, 1)
     )
     # Further runs make a further look, whose stricter level asks for as much as a smaller effect would.
-    shown *= _standard_errors(SINGLE_LOOK) / _standard_errors(SINGLE_LOOK.halved(context.earlier_looks + 1))
+    shown *= errors_to_see(SINGLE_LOOK.alpha) / errors_to_see(SINGLE_LOOK.halved(context.earlier_looks + 1).alpha)
     runs = fewest_runs(Sensitivity(measure, rules, spread, pairing.baseline.published).curve, effect * shown, choices)
     if runs is None or can_be_significant(measure, rules, pairing.candidate.published, runs=runs):
         return None
     return runs, effect, spread.source
-
-
-def _standard_errors(level: Level) -> float:
-    """How many an effect must span to be found four times in five."""
-    return float(ndtri(0.8) - ndtri(level.alpha / 2))
 
 
 def _spreads(pairing: Pairing, measure: Measure, rules: Rules, noise: Noise) -> Iterator[Spread]:

@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from typing import Protocol
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from evalsvc.limits import Limits
 from planner.method.common import Floats
@@ -141,3 +141,8 @@ def fewest_runs(curve_at: Callable[[int], Curve | None], effect: float, choices:
 
     at = bisect_left(choices, True, key=is_enough)
     return choices[at] if at < len(choices) else None
+
+
+def errors_to_see(alpha: float) -> float:
+    """How many standard errors an effect must span to be found four times in five."""
+    return float(ndtri(1 - alpha / 2) + ndtri(TARGET_POWER))
