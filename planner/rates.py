@@ -7,8 +7,8 @@ from uuid import UUID
 
 from evalsvc.core.acting import Actor, digest
 from evalsvc.core.events import record
-from evalsvc.tables.token_names import counts_in
-from evalsvc.tables.usage import Usage
+from evalsvc.readers.tables.token_names import counts_in
+from evalsvc.readers.tables.usage import Usage
 from planner.models import Rate
 
 MILLION = 1_000_000

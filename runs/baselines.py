@@ -15,6 +15,7 @@ from evalsvc.contract.wording import counted, percent
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import Role
+from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Notice
 from planner.method.prices import RealPrices
@@ -28,7 +29,6 @@ from runs.comparing.pools import Pool
 from runs.configurations import retarget_schedules
 from runs.dating import checked_ran_at
 from runs.figures import figures_of
-from runs.formats.result import Result
 from runs.ledger import counted_by_task, scores_by_task
 from runs.models import Baseline, Harness, Run
 from runs.models.verdicts import later_than

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
+from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal
-from runs.formats.result import Result
 
 CLOCK_ERROR = timedelta(minutes=5)
 # A file's time without a zone is read as UTC, and some zones are 14 hours ahead of that.

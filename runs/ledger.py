@@ -8,12 +8,12 @@ from shlex import quote
 from typing import Any
 
 from evalsvc.contract.task_names import name_among
+from evalsvc.readers.results import copies
+from evalsvc.readers.results.freshness import uncounted
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
 from evalsvc.refusal import Refusal, listing, near_spellings
 from planner.method.common import TOLERANCE, Notice
 from planner.rates import counts_tokens
-from runs import copies
-from runs.formats.freshness import uncounted
-from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
 
 IDENTITIES = ("id", "repetition", "trial")  # the strongest first
 COMPARED = ("task", "score", "total", "cost_usd", "checksum", "broken")  # where both results give them

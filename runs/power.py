@@ -10,7 +10,9 @@ from django.conf import settings
 from django.db.models import prefetch_related_objects
 
 from evalsvc.core.acting import Actor, digest
-from evalsvc.tables.values import WEB_ADDRESS
+from evalsvc.readers.results import copies
+from evalsvc.readers.results.result import Result
+from evalsvc.readers.tables.values import WEB_ADDRESS
 from planner.defects import defect_notices
 from planner.method.compare import Noise, Power, plan_power
 from planner.method.compare.aim import likely_level
@@ -19,11 +21,9 @@ from planner.models import Plan
 from planner.plans.drafting import DEFAULT_EFFECT
 from planner.plans.levels import measure_for
 from planner.snapshots.reading import Published
-from runs import copies
 from runs.capacity import latest_baseline
 from runs.comparing.pools import Pool
 from runs.configurations import configuration_for
-from runs.formats.result import Result
 from runs.models import Baseline, Comparison, Harness, Run
 from runs.replaying import ledger_of
 

@@ -1,6 +1,6 @@
 """Reads a stored run's results."""
 
-from runs.formats.result import Result
+from evalsvc.readers.results.result import Result
 from runs.ledger import Ledger
 from runs.models import Run
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.scales import scale_note
 from evalsvc.contract.wording import counted, percent
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_TOKENS, SCORED_ERRORS, Result
 from evalsvc.refusal import listing
 from planner.method.common import TOLERANCE
 from planner.rates import counts_tokens
-from runs.formats.result import CACHED_REPEAT, NO_TOKENS, SCORED_ERRORS, Result
 from runs.ledger import NO_ATTEMPTS, Ledger
 from runs.models import Run
 from runs.result_rows import run_sharing_results

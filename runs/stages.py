@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from evalsvc.readers.results.result import Result
 from planner.method.compare.staging import covered_stage
 from planner.method.measure import Measure
-from runs.formats.result import Result
 from runs.ledger import Ledger
 
 

@@ -17,6 +17,8 @@ from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import counted as plural
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
+from evalsvc.readers.results.result import Result, error_type, results_from_json
+from evalsvc.readers.upload import read_results
 from evalsvc.refusal import Refusal, listing
 from planner.method.trials import split_configuration
 from planner.models import Plan
@@ -26,8 +28,6 @@ from runs.baselines import update_figures
 from runs.comparing.resending import refuse_upload_of_another
 from runs.configurations import configuration_for, retarget_schedules
 from runs.figures import Figures, figures_of, is_solved
-from runs.formats.result import Result, error_type, results_from_json
-from runs.formats.upload import read_results
 from runs.ledger import Addition, Ledger, scores_by_task
 from runs.models import Baseline, Comparison, Harness, Run, Submission
 from runs.rebaselining.closing import reopen_rebaselines

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from evalsvc.contract import findings, wording
 from evalsvc.contract.presentation import DECISION_TONES
-from evalsvc.tables.values import WEB_ADDRESS
+from evalsvc.readers.tables.values import WEB_ADDRESS
 
 NONE = "–"
 

@@ -13,14 +13,14 @@ from evalsvc.admin.forms import ActForm
 from evalsvc.admin.responses import redirect_to
 from evalsvc.api.base.parsers import parse_json
 from evalsvc.api.plan_serializers import PlanCreateSerializer
+from evalsvc.readers.tables.groups import read_groups
+from evalsvc.readers.task_counts import repetitions_in
+from evalsvc.readers.upload import read_results
 from evalsvc.refusal import Refusal
-from evalsvc.tables.groups import read_groups
 from planner.method.measure import Rules, TestName
 from planner.method.stages import STAGES
 from planner.models import Plan, Snapshot
 from planner.snapshots.reading import task_names
-from runs.formats.task_counts import repetitions_in
-from runs.formats.upload import read_results
 
 RULES = ("test", "margin", "rounds")
 

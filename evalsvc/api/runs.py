@@ -29,11 +29,11 @@ from evalsvc.api.base.serializers import FieldsBuiltOnce, OwnedSerializer, Stric
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.contract.runs import LONGEST_NOTE, MOST_NOTES
-from evalsvc.tables.values import BadValue
+from evalsvc.readers.results import details
+from evalsvc.readers.results.result import FIELDS, Result
+from evalsvc.readers.tables.values import BadValue
 from planner.method.common import Notice
 from planner.models import Plan
-from runs.formats import details
-from runs.formats.result import FIELDS, Result
 from runs.models import Run
 from runs.submitting import fill_run, ledger_of, submit_run, void_run
 

@@ -24,8 +24,8 @@ from evalsvc.api.base.serializers import ReadOnlyModelSerializer, StrictSerializ
 from evalsvc.api.baselines import ArmField
 from evalsvc.contract.notice import Notice
 from evalsvc.core.jobs.queueing import require_done
+from evalsvc.readers.tables.values import printable
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables.values import printable
 from planner.method.trials import split_configuration
 from planner.models import Configuration, Snapshot, SnapshotTask
 from planner.snapshots.importing import import_snapshot

@@ -64,7 +64,10 @@ def request_for(api: Api, name: str | None, options: PlanOptions) -> Json:
         return fields | {"search": _id_within(api, snapshot, found)}
     source = fields["snapshot"] = lookup.snapshot(api, snapshot)["id"] if snapshot or tasks == "all" else None
     if tasks_from:
-        from runs.formats.task_counts import read_tasks, repetitions_in  # The readers load only when they are needed.
+        from evalsvc.readers.task_counts import (  # The readers load only when they are needed.
+            read_tasks,
+            repetitions_in,
+        )
 
         listed = api.each(f"snapshots/{source}/tasks/", page_size=200)
         with api.listener.progress("Reading"):

@@ -14,7 +14,7 @@ from evalsvc.contract.explanation import Direction, TaskAttempts
 from evalsvc.contract.runs import LONGEST_NOTE, MOST_NOTES, Baseline, DefaultBaseline, Run
 
 if TYPE_CHECKING:
-    from runs.formats.upload import Upload
+    from evalsvc.readers.upload import Upload
 
 Results: TypeAlias = "sending.Paths | Iterable[Mapping[str, Any]] | Upload"
 

@@ -15,7 +15,7 @@ from evalsvc.limits import Limits, setting_name
 from evalsvc.refusal import Refusal
 
 if TYPE_CHECKING:
-    from runs.formats.upload import Upload
+    from evalsvc.readers.upload import Upload
 
 Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -40,7 +40,7 @@ def read(
     scale: str | None = None,
 ) -> "Upload":
     # The readers are loaded late, because their libraries change the settings of `csv` and `mimetypes`.
-    from runs.formats.upload import read_paths
+    from evalsvc.readers.upload import read_paths
 
     with api.listener.progress("Reading"):
         return read_paths(

@@ -60,7 +60,7 @@ def opened(api: Api, source: Source) -> Iterator[tuple[str, BinaryIO]]:
 
 def _pack(folder: Path, file: BinaryIO) -> None:
     """The same files give the same bytes, so that the service knows a folder that it has already imported."""
-    from runs.formats.survey import files_worth_sending
+    from evalsvc.readers.survey import files_worth_sending
 
     with zipfile.ZipFile(file, "w") as archive:
         for path in files_worth_sending(folder, local_limits()):

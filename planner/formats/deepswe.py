@@ -3,14 +3,14 @@
 from typing import Any
 
 from evalsvc.limits import Limits
-from evalsvc.tables import cells, values
-from evalsvc.tables.columns import Schema
-from evalsvc.tables.records import Record
-from evalsvc.tables.scores import fraction_of
-from evalsvc.tables.selection import Selection
-from evalsvc.tables.table import Row
-from evalsvc.tables.token_names import counts_in
-from evalsvc.tables.values import BadValue
+from evalsvc.readers.tables import cells, values
+from evalsvc.readers.tables.columns import Schema
+from evalsvc.readers.tables.records import Record
+from evalsvc.readers.tables.row_filter import Selection
+from evalsvc.readers.tables.scores import fraction_of
+from evalsvc.readers.tables.table import Row
+from evalsvc.readers.tables.token_names import counts_in
+from evalsvc.readers.tables.values import BadValue
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.method.trials import configuration_name
 

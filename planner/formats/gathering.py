@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalsvc.limits import Limits
+from evalsvc.readers.tables.text import place, unreadable
+from evalsvc.readers.tables.values import BadValue
 from evalsvc.refusal import Refusal
-from evalsvc.tables.text import place, unreadable
-from evalsvc.tables.values import BadValue
 from planner.method.common import Floats
 from planner.method.trials import TaskTrials, Trials, configuration_name, split_configuration
 

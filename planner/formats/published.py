@@ -7,21 +7,21 @@ from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
 from evalsvc.limits import Limits
+from evalsvc.readers.results.options import ReadOptions
+from evalsvc.readers.results.table import FIELDS as RESULT_FIELDS
+from evalsvc.readers.survey import Glance, glance
+from evalsvc.readers.tables.archives import Member, Unpacker
+from evalsvc.readers.tables.columns import AGENTS, Schema
+from evalsvc.readers.tables.row_filter import Selection
+from evalsvc.readers.tables.table import Content, Row
+from evalsvc.readers.tables.text import nothing_readable, unreadable
+from evalsvc.readers.tables.values import BadValue, printable
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables.archives import Member, Unpacker
-from evalsvc.tables.columns import AGENTS, Schema
-from evalsvc.tables.selection import Selection
-from evalsvc.tables.table import Content, Row
-from evalsvc.tables.text import nothing_readable, unreadable
-from evalsvc.tables.values import BadValue, printable
 from planner.formats import deepswe, table
 from planner.formats.gathering import Gathering, Price
 from planner.formats.submissions import Submissions, by_submission, title_of
 from planner.method.common import Progress
 from planner.method.trials import Trials
-from runs.formats.options import ReadOptions
-from runs.formats.survey import Glance, glance
-from runs.formats.table import FIELDS as RESULT_FIELDS
 
 READING_SHARE = 0.95  # of the work; grouping is the rest
 

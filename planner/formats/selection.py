@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalsvc.limits import Limits
+from evalsvc.readers.tables import values
+from evalsvc.readers.tables.values import BadValue
 from evalsvc.refusal import Refusal, did_you_mean
-from evalsvc.tables import values
-from evalsvc.tables.values import BadValue
 from planner.formats.exports import al
 from planner.method.common import TOLERANCE
 from planner.method.measure import LinearScale, Measure, MeasuredTask, equal_measure

@@ -6,19 +6,19 @@ from itertools import takewhile
 
 from evalsvc.contract.task_names import without_prefix
 from evalsvc.limits import Limits
+from evalsvc.readers.harnesses.selecting import Conditions, several_conditions
+from evalsvc.readers.readings import Reading
+from evalsvc.readers.results.options import ReadOptions
+from evalsvc.readers.results.result import UNSCORED, Result
+from evalsvc.readers.results.scorings import scoring_of
+from evalsvc.readers.tables import values
+from evalsvc.readers.tables.archives import Member
+from evalsvc.readers.tables.columns import FILE, places_of
+from evalsvc.readers.tables.values import BadValue
+from evalsvc.readers.upload import Intake, Upload
 from evalsvc.refusal import Refusal, listing
-from evalsvc.tables import values
-from evalsvc.tables.archives import Member
-from evalsvc.tables.columns import FILE, places_of
-from evalsvc.tables.values import BadValue
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.formats.table import named_configuration
-from runs.formats.options import ReadOptions
-from runs.formats.readings import Reading
-from runs.formats.result import UNSCORED, Result
-from runs.formats.scorings import scoring_of
-from runs.formats.settling import Conditions, several_conditions
-from runs.formats.upload import Intake, Upload
 
 NAMING = ("model", "agent", "effort")
 NOT_AGENTS = ("filter", "task", "suite", "dataset", "domain")  # another scoring or another benchmark

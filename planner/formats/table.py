@@ -5,23 +5,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalsvc.limits import Limits
-from evalsvc.tables import values
-from evalsvc.tables.cells import UNSCORED
-from evalsvc.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Schema
-from evalsvc.tables.conditions import Conditions
-from evalsvc.tables.namesakes import Namesakes, Role
-from evalsvc.tables.retries import REPLACED, RETRIED, Retries
-from evalsvc.tables.scores import fraction_of
-from evalsvc.tables.table import Row
-from evalsvc.tables.values import BadValue
+from evalsvc.readers.results import grading, result
+from evalsvc.readers.results.freshness import is_scripted, reports_no_tokens
+from evalsvc.readers.results.grading import GradeNotes
+from evalsvc.readers.results.table import unread_cost
+from evalsvc.readers.results.table_details import TOKEN_FIELDS, Details
+from evalsvc.readers.tables import values
+from evalsvc.readers.tables.cells import UNSCORED
+from evalsvc.readers.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, Schema
+from evalsvc.readers.tables.conditions import Conditions
+from evalsvc.readers.tables.retries import REPLACED, RETRIED, Retries
+from evalsvc.readers.tables.scores import fraction_of
+from evalsvc.readers.tables.shared_names import Namesakes, Role
+from evalsvc.readers.tables.table import Row
+from evalsvc.readers.tables.values import BadValue
 from planner.formats import deepswe
 from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
 from planner.method.trials import configuration_name, split_configuration
-from runs.formats import grading, result
-from runs.formats.freshness import is_scripted, reports_no_tokens
-from runs.formats.grading import GradeNotes
-from runs.formats.table import unread_cost
-from runs.formats.table_details import TOKEN_FIELDS, Details
 
 FIELDS = {
     **COMMON_FIELDS,

@@ -4,13 +4,13 @@ import re
 from typing import Any, BinaryIO
 
 from evalsvc.limits import Limits
+from evalsvc.readers.tables import values
+from evalsvc.readers.tables.archives import Unpacker
+from evalsvc.readers.tables.columns import Field, Schema
+from evalsvc.readers.tables.table import Content, Row
+from evalsvc.readers.tables.text import nothing_readable
+from evalsvc.readers.tables.values import BadValue
 from evalsvc.refusal import Refusal
-from evalsvc.tables import values
-from evalsvc.tables.archives import Unpacker
-from evalsvc.tables.columns import Field, Schema
-from evalsvc.tables.table import Content, Row
-from evalsvc.tables.text import nothing_readable
-from evalsvc.tables.values import BadValue
 
 DETAILS = {
     "title": Field("text", ("problem_title",)),

@@ -12,9 +12,9 @@ from evalsvc.core.acting import Actor
 from evalsvc.core.jobs.queueing import existing_job, queue_job
 from evalsvc.core.jobs.running import Claim
 from evalsvc.core.models import Role
+from evalsvc.readers.tables.scale import Scale
+from evalsvc.readers.tables.values import printable
 from evalsvc.refusal import Refusal
-from evalsvc.tables.scale import Scale
-from evalsvc.tables.values import printable
 from planner.formats.published import read_trials
 from planner.formats.task_details import read_task_details
 from planner.method.trials import Trials, split_configuration

@@ -7,12 +7,12 @@ from typing import Any
 
 from evalsvc.contract.explanation import MOST_FALLS, Attempt, MetricChange, TaskAttempts, moved
 from evalsvc.contract.verdict import TaskVerdict, Verdict
+from evalsvc.readers.results.result import Result
 from planner.method.compare.arms import pair
 from planner.method.compare.groups import compare_groups
 from planner.method.compare.metrics import compare_metric
 from planner.plans.groups import groups_of
 from runs.comparing.pools import Pool
-from runs.formats.result import Result
 from runs.ledger import counted_by_task
 from runs.models import Comparison
 from runs.stages import within

@@ -11,13 +11,13 @@ from evalsvc.contract.conditions import CONDITIONS
 from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
+from evalsvc.readers.results.result import NO_TOKENS
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Notice
 from planner.models import Plan
 from runs.comparing.planning_runs import planning_conflicts
 from runs.comparing.pools import Pool
 from runs.comparing.resending import refuse_copies
-from runs.formats.result import NO_TOKENS
 from runs.models import Run
 from runs.run_notices import NEVER_RAN_CAUSE
 

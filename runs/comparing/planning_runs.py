@@ -6,11 +6,11 @@ Tasks are chosen partly for how those runs happened to go, so an unchanged agent
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from evalsvc.readers.results import copies
+from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal
-from runs import copies
 from runs.comparing.pools import Pool
 from runs.comparing.resending import uploads_of
-from runs.formats.result import Result
 from runs.ledger import Ledger
 from runs.models import Run
 

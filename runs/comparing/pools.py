@@ -10,13 +10,13 @@ from django.conf import settings
 from django.db.models import prefetch_related_objects
 
 from evalsvc.core.acting import digest
+from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
 from planner.method import compare
 from planner.models import Plan
 from planner.snapshots.reading import Published
 from runs.comparing.retries import lost_tries
 from runs.figures import is_solved
-from runs.formats.result import Result
 from runs.ledger import Ledger
 from runs.models import Run
 from runs.replaying import ledger_of

@@ -8,10 +8,10 @@ import numpy as np
 
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import counted
+from evalsvc.readers.results.result import Result
 from planner.method.trials import split_configuration
 from planner.rates import usage_in
 from runs.comparing.pools import Pool
-from runs.formats.result import Result
 from runs.stages import within
 
 

@@ -6,10 +6,10 @@ from itertools import permutations
 
 from django.db.models import QuerySet
 
+from evalsvc.readers.results import copies
+from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
-from runs import copies
 from runs.comparing.pools import Pool
-from runs.formats.result import Result
 from runs.ledger import Ledger
 from runs.models import ResultRow, Run
 from runs.replaying import ledger_of

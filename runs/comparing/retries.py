@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 
-from runs.formats.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, SKIPPED
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, SKIPPED
 from runs.ledger import Ledger
 
 FREE = frozenset({NO_RESULT, NO_TOKENS, SKIPPED})

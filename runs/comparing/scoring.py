@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import counted
+from evalsvc.readers.results.result import Result
+from evalsvc.readers.results.scorings import scored_differently, scoring_of
 from evalsvc.refusal import Refusal, listing
 from runs.comparing.pools import Pool
-from runs.formats.result import Result
-from runs.formats.scorings import scored_differently, scoring_of
 
 
 def on_one_scoring(baseline: Pool, candidate: Pool) -> tuple[tuple[Pool, Pool], list[Notice]]:

@@ -14,6 +14,7 @@ from evalsvc.contract.experiment import Candidate, Entrant, doubts_of, summary
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.sentences import paragraph
 from evalsvc.core.acting import Actor, digest
+from evalsvc.readers.results.result import Result
 from evalsvc.refusal import listing
 from planner.defects import defect_notices
 from planner.method.compare.arms import Arm
@@ -28,7 +29,6 @@ from runs.comparing.pools import Pool
 from runs.comparing.pricing import pricing_notices
 from runs.comparing.scoring import on_one_scoring
 from runs.figures import figures_of
-from runs.formats.result import Result
 from runs.models import Comparison, Experiment
 
 # Comparing models is what an experiment is for, and it makes its own allowance for several candidates.

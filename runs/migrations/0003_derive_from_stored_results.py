@@ -12,10 +12,10 @@ from typing import Any
 from django.db import connection, migrations, transaction
 from django.db.models import F
 
+from evalsvc.readers.results.result import Result
 from planner.method.measure import Measure
 from planner.models import Plan
 from runs.figures import figures_of
-from runs.formats.result import Result
 from runs.ledger import Ledger
 from runs.result_rows import insert_rows, rows_of
 

@@ -6,10 +6,10 @@ from statistics import median
 
 import pytest
 
-from tests.evalsvc.tables.packing import write_folder
+from tests.evalsvc.readers.harness_files import harbor_job, harbor_trial
+from tests.evalsvc.readers.tables.packing import write_folder
 from tests.live.service import Service
 from tests.live.work import post
-from tests.runs.formats.harness_files import harbor_job, harbor_trial
 
 pytestmark = pytest.mark.benchmark
 

@@ -10,7 +10,7 @@ import pytest
 from evalsvc.limits import MB
 from tests.benchmarks.resources import least_cpu_seconds
 from tests.benchmarks.test_readers import gzipped, measure, result_count
-from tests.runs.formats.more_harness_files import junit_case, junit_report
+from tests.evalsvc.readers.more_harness_files import junit_case, junit_report
 
 pytestmark = [
     pytest.mark.benchmark,

@@ -13,15 +13,15 @@ import pytest
 
 from evalsvc.cli.runner.batches import Batch
 from evalsvc.limits import MB, Limits
+from evalsvc.readers.results.result import results_from_json
+from evalsvc.readers.upload import read_paths
 from evalsvc.refusal import Refusal
 from planner.formats.published import read_trials
 from planner.method.common import no_progress
-from runs.formats.result import results_from_json
-from runs.formats.upload import read_paths
 from tests.benchmarks.resources import in_new_process
-from tests.evalsvc.tables import packing
+from tests.evalsvc.readers.harness_files import harbor_job, harbor_trial, inspect_log, inspect_sample
+from tests.evalsvc.readers.tables import packing
 from tests.planner.formats.trial_files import deepswe_file, deepswe_row
-from tests.runs.formats.harness_files import harbor_job, harbor_trial, inspect_log, inspect_sample
 from tests.shared_data import data_path
 
 pytestmark = [

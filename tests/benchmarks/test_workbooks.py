@@ -9,7 +9,7 @@ from openpyxl import Workbook
 
 from evalsvc.limits import MB
 from tests.benchmarks.test_readers import measure, pytestmark, result_count  # noqa: F401
-from tests.evalsvc.tables.packing import workbook_of
+from tests.evalsvc.readers.tables.packing import workbook_of
 
 SHEET = "xl/worksheets/sheet1.xml"
 

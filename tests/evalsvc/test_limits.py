@@ -15,7 +15,7 @@ from evalsvc.core.throttle import LOGIN_WINDOW, begin_login
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from tests.api import CONFIGURATION, CONTRAST, Api, benchmark, checked, upload
-from tests.evalsvc.tables.packing import workbook_of
+from tests.evalsvc.readers.tables.packing import workbook_of
 
 TRIALS = "task,model,score\n" + "".join(f"t{t},m{m},0.5\n" for t in range(4) for m in range(5))
 REPORT = '<testsuite><testcase name="a"/></testsuite>'

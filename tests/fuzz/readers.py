@@ -17,14 +17,14 @@ from collections import Counter
 from copy import deepcopy
 
 from evalsvc.limits import Limits
+from evalsvc.readers.results.result import results_from_json
 from evalsvc.refusal import Refusal
 from planner.formats.selection import read_selection
 from planner.formats.task_details import read_task_details
-from runs.formats.result import results_from_json
-from tests.evalsvc.tables.packing import ZSTD, as_bytes, gzip_of, tar_gz_of, tar_of, zip_of
+from tests.evalsvc.readers import harness_files as harness
+from tests.evalsvc.readers.more_harness_files import examples, trajectory
+from tests.evalsvc.readers.tables.packing import ZSTD, as_bytes, gzip_of, tar_gz_of, tar_of, zip_of
 from tests.planner.formats import trial_files
-from tests.runs.formats import harness_files as harness
-from tests.runs.formats.more_harness_files import examples, trajectory
 
 LIMITS = Limits(upload_bytes=20_000_000, snapshot_bytes=20_000_000)
 OTHER_READINGS = [{"where": {"model": "large"}}, {"pooled": True}, {"names_only": True}]

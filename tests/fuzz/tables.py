@@ -8,11 +8,11 @@ import random
 import zipfile
 
 from evalsvc.refusal import Refusal
-from tests.evalsvc.tables.packing import workbook_of, zip_of
+from tests.evalsvc.readers import harness_files as harness
+from tests.evalsvc.readers.tables.packing import workbook_of, zip_of
 from tests.fuzz import readers
 from tests.fuzz.readers import LIMITS, check_results, check_storable, mutate_bytes, mutate_value, mutate_xml, written
 from tests.planner.formats import trial_files
-from tests.runs.formats import harness_files as harness
 
 BOOK = workbook_of(
     {"one": [["task", "score", "cost"], ["a", 1, 0.5], ["b", True]], "two": [["task", "m", "n"], ["a", 1, 0]]}

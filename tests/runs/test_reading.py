@@ -3,7 +3,7 @@
 import json
 
 from tests.api import upload
-from tests.runs.formats.more_harness_files import promptfoo_output, promptfoo_row
+from tests.evalsvc.readers.more_harness_files import promptfoo_output, promptfoo_row
 
 
 def submit(api, plan, content, status=201, **fields):

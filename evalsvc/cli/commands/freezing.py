@@ -13,7 +13,7 @@ from evalsvc.client import Refusal
 from evalsvc.client.http import given
 from evalsvc.contract.answer import Json
 from evalsvc.contract.plans import Plan
-from evalsvc.tables.groups import read_groups
+from evalsvc.readers.tables.groups import read_groups
 
 
 @command()

@@ -15,7 +15,7 @@ from evalsvc.contract.notice import Notice
 from evalsvc.refusal import listing
 
 if TYPE_CHECKING:
-    from runs.formats.upload import Upload
+    from evalsvc.readers.upload import Upload
 
 ROWS_SHOWN = 20
 
@@ -32,7 +32,7 @@ def inspect_(paths: Sequence[str], every_row: bool, **reading: Any) -> None:
     The score gives each task the same weight. A plan may weigh them otherwise.
     """
     # The readers are loaded late, because their libraries change the settings of `csv` and `mimetypes`.
-    from runs.formats.upload import read_paths
+    from evalsvc.readers.upload import read_paths
 
     with terminal.progress("Reading"):
         summary = _summary(read_paths(paths, **reading, limits=local_limits()))

@@ -61,7 +61,7 @@ class Batch:
         """A command that was stopped may have been writing. What it had not finished is kept as NAME.torn."""
         if self.exit_code is not None and 0 <= self.exit_code < 128:  # A shell reports a signal as 128 and more.
             return
-        from evalsvc.tables.records import is_whole_json  # The readers load only when they are needed.
+        from evalsvc.readers.tables.records import is_whole_json  # The readers load only when they are needed.
 
         for path in [path for path in self.output.rglob("*") if path.is_file() and not path.is_symlink()]:
             torn = path.with_name(f"{path.name}.torn")

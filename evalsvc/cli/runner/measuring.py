@@ -17,9 +17,9 @@ from evalsvc.contract.plans import Plan
 from evalsvc.contract.runs import UNNAMED, Run
 from evalsvc.contract.task_names import name_among
 from evalsvc.contract.wording import counted
-from runs import copies
-from runs.formats.result import NO_RESULT, SKIPPED, Result
-from runs.formats.upload import Upload
+from evalsvc.readers.results import copies
+from evalsvc.readers.results.result import NO_RESULT, SKIPPED, Result
+from evalsvc.readers.upload import Upload
 
 KEY = "try"  # in a run's metadata
 NO_RESULTS = ("no_results", "unknown_format", "empty_file", "job_summary_only")

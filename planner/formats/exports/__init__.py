@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from evalsvc.readers.tables.values import printable
 from evalsvc.refusal import Refusal, did_you_mean
-from evalsvc.tables.values import printable
 from planner.formats.exports import al, document, harbor, sheet
 from planner.formats.exports.parts import part_of
 from planner.formats.plan import Done, PlanDocument

@@ -1,6 +1,6 @@
 from evalsvc.client import Client
 from tests.evalsvc.admin.visiting import logged_in, read, url
-from tests.evalsvc.tables.packing import write_folder
+from tests.evalsvc.readers.tables.packing import write_folder
 from tests.runs.test_experiments import add, experiment, solving
 
 

@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
-from tests.evalsvc.tables.packing import write_folder
-from tests.evalsvc.tables.rows import arms, table
-from tests.runs.formats import harness_files as files
-from tests.runs.formats import more_harness_files as more
+from tests.evalsvc.readers import harness_files as files
+from tests.evalsvc.readers import more_harness_files as more
+from tests.evalsvc.readers.tables.packing import write_folder
+from tests.evalsvc.readers.tables.rows import arms, table
 
 FLAG = r"--(?:column|where|scale) (?:'[^']*'|[^\s()]*[^\s().,])"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.evalsvc.tables.packing import write_folder
-from tests.runs.formats.harness_files import SECRET, harbor_job, harbor_trial, inspect_log, inspect_sample
+from tests.evalsvc.readers.harness_files import SECRET, harbor_job, harbor_trial, inspect_log, inspect_sample
+from tests.evalsvc.readers.tables.packing import write_folder
 
 
 @pytest.fixture

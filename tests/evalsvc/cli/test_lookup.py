@@ -3,8 +3,8 @@
 import json
 
 from tests.api import CONFIGURATION, CONTRAST, benchmark_csv
-from tests.evalsvc.tables.packing import zip_of
-from tests.runs.formats.harness_files import harbor_job, harbor_trial
+from tests.evalsvc.readers.harness_files import harbor_job, harbor_trial
+from tests.evalsvc.readers.tables.packing import zip_of
 
 
 def repetitions(plan):

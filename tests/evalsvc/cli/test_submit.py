@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.evalsvc.tables.packing import as_bytes
-from tests.runs.formats.harness_files import SECRET, harbor_job, harbor_trial
+from tests.evalsvc.readers.harness_files import SECRET, harbor_job, harbor_trial
+from tests.evalsvc.readers.tables.packing import as_bytes
 
 
 def write_job(folder, trials):

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from evalsvc.limits import Limits
-from tests.evalsvc.tables.packing import gzip_of, tar_gz_of, zip_of
+from tests.evalsvc.readers.tables.packing import gzip_of, tar_gz_of, zip_of
 from tests.planner.formats.trial_files import imported, plain, refusal
 from tests.shared_data import data_path, deepswe_trials
 

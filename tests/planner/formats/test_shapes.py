@@ -7,12 +7,12 @@ from collections import defaultdict
 import pytest
 
 from evalsvc.limits import Limits
+from evalsvc.readers.survey import files_worth_sending
 from planner.formats.published import read_trials
 from planner.method.common import no_progress
-from runs.formats.survey import files_worth_sending
-from tests.evalsvc.tables.packing import as_bytes, tar_gz_of, workbook_of, write_folder, zip_of
+from tests.evalsvc.readers import harness_files as harness
+from tests.evalsvc.readers.tables.packing import as_bytes, tar_gz_of, workbook_of, write_folder, zip_of
 from tests.planner.formats.trial_files import deepswe_file, deepswe_row, imported, plain, refusal
-from tests.runs.formats import harness_files as harness
 from tests.shared_data import data_path
 
 SCORES = {"small": {"a": 1, "b": 0}, "large": {"a": 1, "b": 1}}

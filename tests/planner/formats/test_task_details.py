@@ -5,7 +5,7 @@ import pytest
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from planner.formats.task_details import read_task_details
-from tests.evalsvc.tables.packing import as_bytes
+from tests.evalsvc.readers.tables.packing import as_bytes
 from tests.shared_data import data_path, deepswe_trials
 
 

@@ -8,7 +8,7 @@ from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
 from planner.formats.published import read_trials
 from planner.method.common import no_progress
-from tests.evalsvc.tables.packing import as_bytes
+from tests.evalsvc.readers.tables.packing import as_bytes
 
 
 def imported(content, columns=None, limits=None, progress=no_progress, **options):
