@@ -11,8 +11,8 @@ from evalsvc.core.acting import Actor
 from evalsvc.core.jobs.queueing import queue_job, require_done
 from evalsvc.core.jobs.running import Claim
 from planner.method.backtest import DEFAULT_BUDGET_SHARES, METHODS, check_backtestable, run_backtest
-from planner.method.backtest.deals import forget_deals
 from planner.method.backtest.pairs import HeldOutModels
+from planner.method.backtest.permutations import forget_deals
 from planner.method.backtest.request import check_request
 from planner.models import Backtest, Snapshot
 from planner.snapshots.reading import load_trials

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evalsvc.refusal import listing
 from planner.method.common import Notice
-from planner.method.prices import RealPrices, published_prices, reprice
+from planner.method.select.prices import RealPrices, published_prices, reprice
 from planner.snapshots.reading import Published
 
 

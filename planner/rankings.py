@@ -8,7 +8,7 @@ from django.conf import settings
 from evalsvc.core.acting import Actor
 from evalsvc.core.jobs.queueing import queue_job, require_done
 from evalsvc.core.jobs.running import Claim
-from planner.method.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD, rank_tasks
+from planner.method.fit.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD, rank_tasks
 from planner.models import Ranking, Snapshot
 from planner.snapshots.curves import curves_of
 from planner.snapshots.reading import load_trials

@@ -18,7 +18,7 @@ from evalsvc.core.models import Role
 from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Notice
-from planner.method.prices import RealPrices
+from planner.method.select.prices import RealPrices
 from planner.method.stages import cost_of
 from planner.models import Plan
 from planner.pricing import BaselinePrices, task_prices

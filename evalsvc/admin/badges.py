@@ -2,7 +2,7 @@
 
 from evalsvc.admin.display import badge
 from planner.defects import flagged_tasks
-from planner.method.ranking import RankedTask
+from planner.method.fit.ranking import RankedTask
 from planner.models import Plan
 from planner.plans.checking import CheckedTask
 from runs.models import Rebaseline

@@ -16,7 +16,7 @@ from evalsvc.admin.responses import is_ajax, render_page
 from evalsvc.admin.session import actor_of
 from evalsvc.core.acting import Actor, find
 from evalsvc.core.models import Job
-from planner.method.scan import prices_for
+from planner.method.select.scan import prices_for
 from planner.models import Ranking
 from planner.plans.drafting import Draft, draft_plan
 from planner.plans.freezing import freeze_plan

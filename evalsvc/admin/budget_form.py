@@ -10,8 +10,8 @@ from evalsvc.admin.display import dollars, percent
 from evalsvc.admin.fields import AmountField, PointsField, TaskListField
 from evalsvc.admin.plan_forms import RULES, RulesForm
 from evalsvc.api.plan_serializers import PlanPreviewSerializer
-from planner.method.advice import METHODS
-from planner.method.market import BY_ATTEMPT
+from planner.method.select.advice import METHODS
+from planner.method.select.bank import BY_ATTEMPT
 from planner.method.stages import STAGES
 from planner.models import Configuration, Ranking
 from planner.plans.drafting import DEFAULT_EFFECT

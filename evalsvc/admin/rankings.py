@@ -16,7 +16,7 @@ from evalsvc.admin.pages import act, form_page, page, paginate
 from evalsvc.admin.responses import render_page
 from evalsvc.admin.snapshots import TASKS_A_PAGE
 from evalsvc.api.rankings import RankingCreateSerializer
-from planner.method.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD
+from planner.method.fit.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD
 from planner.models import Ranking
 from planner.rankings import start_ranking
 

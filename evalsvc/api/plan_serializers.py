@@ -27,14 +27,14 @@ from evalsvc.api.events import EventSerializer
 from evalsvc.api.harnesses import harnesses_called
 from planner.defects import defect_notices, flagged_tasks
 from planner.formats.exports import FORMATS
-from planner.method.advice import SideBySide
 from planner.method.common import Notice
 from planner.method.compare import Power
-from planner.method.market import STAGE_COUNTS
+from planner.method.fit.published import Ranges
 from planner.method.measure import Rules, TestName
-from planner.method.outlook import Prospect
-from planner.method.published import Ranges
-from planner.method.scan import MethodName, Step
+from planner.method.select.advice import SideBySide
+from planner.method.select.bank import STAGE_COUNTS
+from planner.method.select.outlook import Prospect
+from planner.method.select.scan import MethodName, Step
 from planner.method.stages import StageTask
 from planner.models import Plan, Ranking, Search, Snapshot
 from planner.plans.drafting import DEFAULT_EFFECT

@@ -9,7 +9,7 @@ from evalsvc.api.base.fields import CountField, FiniteFloatField, SeedField, Tea
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.jobs import JobFilterSet, JobSerializer, JobViewSet
 from evalsvc.api.base.serializers import StrictSerializer
-from planner.method.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD, RankedTask
+from planner.method.fit.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD, RankedTask
 from planner.models import Ranking, Snapshot
 from planner.rankings import start_ranking
 

@@ -3,7 +3,7 @@
 from django.db import models
 
 from evalsvc.core.models import Job
-from planner.method.ranking import RankedTask
+from planner.method.fit.ranking import RankedTask
 from planner.models.snapshots import Snapshot
 
 

@@ -101,7 +101,7 @@ class CurveFit(models.Model):
     """A curve for each of a snapshot's tasks. It has its own row, so that loading a snapshot stays light."""
 
     snapshot = models.OneToOneField(Snapshot, models.CASCADE, related_name="curve_fit")
-    curves = models.JSONField()  # planner.method.curve_fit.SnapshotCurves
+    curves = models.JSONField()  # planner.method.fit.curve_fit.SnapshotCurves
 
     def __str__(self) -> str:
         return f"Curves of {self.snapshot}"

@@ -9,12 +9,12 @@ from django.conf import settings
 from evalsvc.core.acting import Actor, digest
 from evalsvc.refusal import Refusal, listing
 from planner.defects import defective_tasks
-from planner.method.advice import SideBySide, side_by_side
 from planner.method.compare import Noise, Power, plan_power
 from planner.method.compare.reach import wrong_scale
+from planner.method.fit.published import Ranges, mean_raw_score, published_score, resampled_ranges
 from planner.method.measure import Measure, Rules
-from planner.method.outlook import Prospect, outlook
-from planner.method.published import Ranges, mean_raw_score, published_score, resampled_ranges
+from planner.method.select.advice import SideBySide, side_by_side
+from planner.method.select.outlook import Prospect, outlook
 from planner.method.stages import cost_of
 from planner.method.trials import TaskTrials
 from planner.models import Plan

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from evalsvc.refusal import listing
 from planner.formats.exports.al import SOURCE_URL, cannot_run
-from planner.method.advice import plan_advice
 from planner.method.common import Notice
 from planner.method.compare import can_be_significant
-from planner.method.market import Market
 from planner.method.measure import is_saturated
+from planner.method.select.advice import plan_advice
+from planner.method.select.bank import Market
 from planner.models import Plan
 from planner.plans.exporting import document_of
 from planner.plans.sources import Choice

@@ -3,7 +3,7 @@
 from evalsvc.core.acting import Actor
 from planner.method.compare.arms import Offer
 from planner.method.measure import Measure
-from planner.method.offers import targeted_offer
+from planner.method.select.offers import targeted_offer
 from planner.models import Plan, Ranking
 from planner.plans.sources import market_of
 from planner.snapshots.reading import Published

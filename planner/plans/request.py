@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from evalsvc.refusal import Refusal, listing
-from planner.method.market import BY_ATTEMPT
 from planner.method.measure import TestName
-from planner.method.scan import MethodName
+from planner.method.select.bank import BY_ATTEMPT
+from planner.method.select.scan import MethodName
 from planner.method.stages import STAGES
 from planner.models import Ranking, Search, Snapshot
 from planner.plans.groups import GivenGroups

@@ -14,11 +14,11 @@ from evalsvc.refusal import Refusal, listing
 from planner.defects import defective_tasks
 from planner.formats.selection import read_selection
 from planner.method.common import Notice
-from planner.method.listed import in_stages
-from planner.method.market import Market, Request
 from planner.method.measure import Measure, equal_measure
-from planner.method.scan import Walk
-from planner.method.selection import Selection, select
+from planner.method.select.bank import Market, Request
+from planner.method.select.listed import in_stages
+from planner.method.select.scan import Walk
+from planner.method.select.selection import Selection, select
 from planner.models import Ranking, Search, Snapshot
 from planner.plans.groups import checked_groups
 from planner.plans.request import PlanRequest

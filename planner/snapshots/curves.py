@@ -1,6 +1,6 @@
 """A snapshot's curves, which are fitted once and then stored."""
 
-from planner.method.curve_fit import SnapshotCurves, fit_curves
+from planner.method.fit.curve_fit import SnapshotCurves, fit_curves
 from planner.method.trials import Trials
 from planner.models import CurveFit, Snapshot
 from planner.snapshots.reading import load_trials

@@ -14,8 +14,8 @@ from planner.method.compare.parametric import moderated_test, observed_test, pri
 from planner.method.compare.rounds import Look, decide_at, is_futile, level_at
 from planner.method.compare.samples import SINGLE_LOOK, Samples
 from planner.method.measure import Rules
-from planner.method.scales import measure_of
-from planner.method.scan import scan
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import scan
 from planner.method.trials import Cell
 from tests.shared_data import deepswe_trials
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from planner.method.advice import side_by_side
 from planner.method.backtest import run_backtest
 from planner.method.backtest.folds import fit_fold
-from planner.method.curve_fit import fit_curves
-from planner.method.market import Request
+from planner.method.fit.curve_fit import fit_curves
 from planner.method.measure import Rules
-from planner.method.outlook import outlook
-from planner.method.selection import select
+from planner.method.select.advice import side_by_side
+from planner.method.select.bank import Request
+from planner.method.select.outlook import outlook
+from planner.method.select.selection import select
 from tests.benchmarks.resources import in_new_process, least_cpu_seconds
 from tests.shared_data import verified_trials
 

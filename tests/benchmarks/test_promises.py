@@ -15,9 +15,9 @@ from planner.method.backtest.staged import Looks
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.compare import Noise, plan_power
 from planner.method.compare.aim import aim_of
-from planner.method.market import BY_ATTEMPT, Request
 from planner.method.measure import Rules
-from planner.method.selection import select
+from planner.method.select.bank import BY_ATTEMPT, Request
+from planner.method.select.selection import select
 from tests.benchmarks.published_sets import TRIALS, WITH_REPEATS, every_set, held_out
 from tests.benchmarks.test_targeted import split_off_one_run
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from evalsvc.ops.demo.benchmark import generate_benchmark
-from planner.method.published import resampled_ranges
-from planner.method.ranking import rank_tasks
-from planner.method.scales import measure_of
-from planner.method.scan import scan
+from planner.method.fit.published import resampled_ranges
+from planner.method.fit.ranking import rank_tasks
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import scan
 from tests.benchmarks.resources import in_new_process, least_cpu_seconds
 from tests.planner.method.snapshots import by_name, cells_of
 from tests.shared_data import deepswe_trials

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 import pytest
 
-from planner.method.advice import side_by_side
 from planner.method.backtest import run_backtest
 from planner.method.backtest.arms import Arms, HeldOut
 from planner.method.backtest.folds import fit_fold, passes
@@ -16,9 +15,10 @@ from planner.method.backtest.pairs import schedule
 from planner.method.backtest.run import replays
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.compare.promise import promise_of
-from planner.method.market import Request
 from planner.method.measure import Rules
-from planner.method.selection import select
+from planner.method.select.advice import side_by_side
+from planner.method.select.bank import Request
+from planner.method.select.selection import select
 from planner.method.trials import TaskTrials, Trials
 from tests.benchmarks.published_sets import (
     BUDGETS,

@@ -7,8 +7,8 @@ from django.utils.safestring import SafeString
 
 from evalsvc.admin.charts.plot import Axis, Plot, as_dollars, as_percent
 from evalsvc.admin.display import percent, price
-from planner.method.ranking import RankedTask
-from planner.method.scan import Step
+from planner.method.fit.ranking import RankedTask
+from planner.method.select.scan import Step
 from planner.snapshots.reading import TaskCell
 
 MOST_SPECKS, MOST_RANGES = 2_000, 200

@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from planner.method.common import TOLERANCE, Floats, Progress, no_progress
-from planner.method.curve_fit import SnapshotCurves, fit_curves
-from planner.method.market import Market
-from planner.method.ranking import DEFAULT_DRAWS, RankedTask, rank_tasks
+from planner.method.fit.curve_fit import SnapshotCurves, fit_curves
+from planner.method.fit.ranking import DEFAULT_DRAWS, RankedTask, rank_tasks
+from planner.method.select.bank import Market
 from planner.method.trials import Cell, TaskTrials, Trials, split_configuration
 
 EFFORT_ORDER = ("n/a", "none", "minimal", "low", "medium", "high", "xhigh", "max")

@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from evalsvc.refusal import Refusal
-from planner.method.attempts import Attempts
 from planner.method.backtest.folds import Fold
 from planner.method.backtest.request import Method
-from planner.method.market import Request
+from planner.method.fit.ranking import RankedTask
 from planner.method.measure import Measure, equal_measure
-from planner.method.ranking import RankedTask
-from planner.method.scales import measure_of
-from planner.method.scan import MethodName, Walk, scan
-from planner.method.selection import select_attempts
+from planner.method.select.attempts import Attempts
+from planner.method.select.bank import Request
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import MethodName, Walk, scan
+from planner.method.select.selection import select_attempts
 from planner.method.trials import Cell
 
 

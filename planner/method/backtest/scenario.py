@@ -12,8 +12,8 @@ from planner.method.backtest.folds import Fold
 from planner.method.backtest.request import Method
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.common import TOLERANCE
-from planner.method.market import DEFAULT_MAX_REPETITIONS, Request
 from planner.method.measure import Measure, Rules
+from planner.method.select.bank import DEFAULT_MAX_REPETITIONS, Request
 from planner.method.trials import Cell
 
 MARGIN = Rules().margin

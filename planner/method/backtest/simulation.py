@@ -16,8 +16,8 @@ from planner.method.backtest.staged import StagedTally, replay_in_stages
 from planner.method.backtest.summary import BreakageTally, Tally
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.common import ALPHA
-from planner.method.market import BY_ATTEMPT
 from planner.method.measure import Measure, TestName
+from planner.method.select.bank import BY_ATTEMPT
 
 
 @dataclass

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv, ndtr, ndtri, stdtr, stdtrit
 
 from planner.method.backtest.arms import Arms
-from planner.method.backtest.deals import DEALS as DEALS
-from planner.method.backtest.deals import Dealt
+from planner.method.backtest.permutations import DEALS as DEALS
+from planner.method.backtest.permutations import Dealt
 from planner.method.common import ALPHA, TOLERANCE, Floats
 from planner.method.compare.aim import Aim, aim_of, is_published_method
 from planner.method.compare.findings import FEWEST_VARYING_TASKS

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evalsvc.ops.demo.benchmark import generate_benchmark
-from planner.method.ranking import rank_tasks
+from planner.method.fit.ranking import rank_tasks
 
 BENCHMARK = generate_benchmark()
 

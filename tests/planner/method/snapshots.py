@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from planner.method.curve_fit import fit_curves
-from planner.method.market import Market
-from planner.method.ranking import rank_tasks
+from planner.method.fit.curve_fit import fit_curves
+from planner.method.fit.ranking import rank_tasks
+from planner.method.select.bank import Market
 from planner.method.trials import TaskTrials, Trials
 
 

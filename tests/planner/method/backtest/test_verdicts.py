@@ -11,12 +11,12 @@ from planner.method.backtest.folds import passes
 from planner.method.backtest.request import NEEDS, TESTS
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.compare import Arm, Context, Result, compare_arms
-from planner.method.market import Request
+from planner.method.fit.ranking import rank_tasks
 from planner.method.measure import LinearScale, Measure, MeasuredTask, Rules, equal_measure
-from planner.method.ranking import rank_tasks
-from planner.method.scales import measure_of
-from planner.method.scan import scan
-from planner.method.selection import select
+from planner.method.select.bank import Request
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import scan
+from planner.method.select.selection import select
 from planner.method.trials import Cell
 from tests.planner.method.snapshots import by_name, market_of
 

@@ -6,10 +6,10 @@ from dataclasses import asdict
 import pytest
 
 from planner.method.compare import Arm, Context, Result, compare_arms
+from planner.method.fit.ranking import rank_tasks
 from planner.method.measure import Rules
-from planner.method.ranking import rank_tasks
-from planner.method.scales import measure_of
-from planner.method.scan import scan
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import scan
 from tests.shared_data import data_path, deepswe_trials, expected
 
 

@@ -6,10 +6,10 @@ from typing import get_args
 
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Floats
-from planner.method.curve_fit import SnapshotCurves
-from planner.method.prices import RealPrices
-from planner.method.ranking import RankedTask
-from planner.method.scan import MethodName, check_request
+from planner.method.fit.curve_fit import SnapshotCurves
+from planner.method.fit.ranking import RankedTask
+from planner.method.select.prices import RealPrices
+from planner.method.select.scan import MethodName, check_request
 from planner.method.stages import STAGES
 from planner.method.trials import Cell, TaskTrials
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.method.common import TOLERANCE, Floats, Integers, Progress
-from planner.method.complete import CompleteCells
+from planner.method.fit.complete import CompleteCells
 
 TABLE_ROWS = 1024  # a table stays in the first-level cache
 CHUNK = 10_000  # and the sums of this many draws in the second; changing either changes every seeded ranking

@@ -7,8 +7,8 @@ import pytest
 
 from evalsvc.ops.demo.benchmark import generate_benchmark
 from evalsvc.refusal import Refusal
-from planner.method import complete
-from planner.method.ranking import RankedTask, rank_tasks
+from planner.method.fit import complete
+from planner.method.fit.ranking import RankedTask, rank_tasks
 from planner.method.trials import TaskTrials
 from tests.planner.method.snapshots import ragged_trials, task_of, trials_of
 from tests.shared_data import data_path, deepswe_trials

@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from planner.method.curve_fit import SnapshotCurves, fit_curves
 from planner.method.curves import Response
+from planner.method.fit.curve_fit import SnapshotCurves, fit_curves
 from planner.method.measure import equal_measure
 from planner.method.trials import Trials
 from tests.planner.method.snapshots import curved_trials, ragged_trials, task_of, trials_of

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.method.attempts import Attempts
 from planner.method.common import TOLERANCE, Integers, Notice
-from planner.method.market import BY_ATTEMPT, Market, Request
 from planner.method.measure import Measure, MeasuredTask, TestName
-from planner.method.prices import pass_shares
-from planner.method.scales import measure_of
-from planner.method.scan import MethodName, Walk, nothing_fits, prices_for, scan
+from planner.method.select.attempts import Attempts
+from planner.method.select.bank import BY_ATTEMPT, Market, Request
+from planner.method.select.prices import pass_shares
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import MethodName, Walk, nothing_fits, prices_for, scan
 from planner.method.stages import StageTask, cost_of, stages_of
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from evalsvc.refusal import Refusal
 from planner.method.common import TOLERANCE, Progress, no_progress
-from planner.method.complete import CompleteCells, batches
-from planner.method.draws import Sampler, Sums, Terms, restart, terms_by_task
-from planner.method.fits import MIN_CELLS, cost_shares, fit_calibrations, fit_ranks
+from planner.method.fit.complete import CompleteCells, batches
+from planner.method.fit.draws import Sampler, Sums, Terms, restart, terms_by_task
+from planner.method.fit.fits import MIN_CELLS, cost_shares, fit_calibrations, fit_ranks
 from planner.method.trials import Trials
 
 DEFAULT_DRAWS = 10_000

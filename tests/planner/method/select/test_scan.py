@@ -6,11 +6,11 @@ import pytest
 
 from evalsvc.ops.demo.benchmark import generate_benchmark
 from evalsvc.refusal import Refusal
-from planner.method.prices import RealPrices, reprice
-from planner.method.published import published_score
-from planner.method.ranking import RankedTask, rank_tasks
-from planner.method.scales import measure_of
-from planner.method.scan import scan
+from planner.method.fit.published import published_score
+from planner.method.fit.ranking import RankedTask, rank_tasks
+from planner.method.select.prices import RealPrices, reprice
+from planner.method.select.scales import measure_of
+from planner.method.select.scan import scan
 from planner.method.trials import Cell
 from tests.planner.method.snapshots import by_name, cells_of
 from tests.shared_data import deepswe_trials, expected

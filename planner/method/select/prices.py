@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from planner.method.ranking import RankedTask
+from planner.method.fit.ranking import RankedTask
 from planner.method.trials import Cell
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from planner.method.common import TOLERANCE, Floats, Integers
-from planner.method.complete import CompleteCells
 from planner.method.curves import Curves, Response
-from planner.method.fits import MIN_CELLS
+from planner.method.fit.complete import CompleteCells
+from planner.method.fit.fits import MIN_CELLS
 from planner.method.measure import Measure, end_ranks, mid_ranks
 from planner.method.trials import Trials, split_configuration
 

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from planner.method.advice import plan_advice, side_by_side
 from planner.method.backtest.arms import Arms
 from planner.method.backtest.folds import fit_fold
 from planner.method.backtest.staged import Looks
 from planner.method.backtest.verdicts import Comparisons
 from planner.method.compare import Arm, Context, Noise, Result, compare_arms, plan_power
-from planner.method.market import Request
 from planner.method.measure import Rules, equal_measure
-from planner.method.offers import targeted_offer
-from planner.method.outlook import outlook
-from planner.method.selection import select
+from planner.method.select.advice import plan_advice, side_by_side
+from planner.method.select.bank import Request
+from planner.method.select.offers import targeted_offer
+from planner.method.select.outlook import outlook
+from planner.method.select.selection import select
 from tests.planner.method.compare.builders import codes
 from tests.planner.method.snapshots import curved_trials, market_of
 

@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
+from planner.method.fit.published import mean_raw_score, published_score, resampled_ranges
 from planner.method.measure import LinearScale, Measure, MeasuredTask, equal_measure
-from planner.method.published import mean_raw_score, published_score, resampled_ranges
 from planner.method.trials import TaskTrials
 
 TASKS = {

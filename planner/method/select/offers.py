@@ -5,12 +5,12 @@ from bisect import bisect_left
 from functools import cache
 
 from evalsvc.refusal import Refusal
-from planner.method.advice import least_change, share_of_pass
 from planner.method.common import TOLERANCE
 from planner.method.compare.arms import Offer
-from planner.method.market import Market, Request
 from planner.method.measure import Measure, Rules
-from planner.method.selection import select
+from planner.method.select.advice import least_change, share_of_pass
+from planner.method.select.bank import Market, Request
+from planner.method.select.selection import select
 
 SHARES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 1.0, 1.25, 1.5, 2.0)
 

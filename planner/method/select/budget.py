@@ -7,8 +7,8 @@ from typing import Self
 
 from evalsvc.refusal import Refusal
 from planner.method.common import TOLERANCE
-from planner.method.prices import pass_shares
-from planner.method.ranking import RankedTask
+from planner.method.fit.ranking import RankedTask
+from planner.method.select.prices import pass_shares
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planner.method.common import Floats
-from planner.method.complete import CompleteCells
+from planner.method.fit.complete import CompleteCells
+from planner.method.fit.ranking import RankedTask
 from planner.method.measure import LinearScale, Measure, MeasuredTask, RankScale, Shrinkage
-from planner.method.ranking import RankedTask
-from planner.method.scan import Walk
+from planner.method.select.scan import Walk
 from planner.method.trials import TaskTrials
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from planner.method import draws as module
 from planner.method.common import no_progress
-from planner.method.complete import CompleteCells
-from planner.method.draws import Sampler, terms_by_task
+from planner.method.fit import draws as module
+from planner.method.fit.complete import CompleteCells
+from planner.method.fit.draws import Sampler, terms_by_task
 from tests.planner.method.snapshots import task_of
 
 

@@ -13,11 +13,11 @@ from planner.method.common import Notice
 from planner.method.compare.noise import Spread
 from planner.method.compare.power import MUCH_SMALLER
 from planner.method.compare.promise import promise_of
-from planner.method.market import BY_ATTEMPT, Market, Request
 from planner.method.measure import Measure, Rules
-from planner.method.prices import pass_shares
-from planner.method.scan import MethodName, prices_for
-from planner.method.selection import Selection, select
+from planner.method.select.bank import BY_ATTEMPT, Market, Request
+from planner.method.select.prices import pass_shares
+from planner.method.select.scan import MethodName, prices_for
+from planner.method.select.selection import Selection, select
 
 METHODS: tuple[MethodName, ...] = ("targeted", "information", "correlation", "random")
 # Where the curves put another method ahead of these, replays put it behind.

@@ -13,7 +13,7 @@ from planner.method.compare.promise import Promise, promise_of
 from planner.method.compare.samples import SINGLE_LOOK
 from planner.method.compare.staging import stage_rule
 from planner.method.measure import Measure, Rules
-from planner.method.selection import Selection
+from planner.method.select.selection import Selection
 
 CHANGES = (0.0, 0.05, 0.10)
 PATHS = 4_000  # a chance is then good to about a point

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.method.common import TOLERANCE, Floats, Integers
-from planner.method.complete import CompleteCells
+from planner.method.fit.complete import CompleteCells
 from planner.method.measure import mid_ranks
 from planner.method.trials import Trials
 

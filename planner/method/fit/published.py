@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.method.common import Floats
-from planner.method.draws import restart
+from planner.method.fit.draws import restart
 from planner.method.measure import Measure
 from planner.method.trials import TaskTrials
 

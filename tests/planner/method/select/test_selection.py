@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from evalsvc.refusal import Refusal
-from planner.method.market import Request
-from planner.method.selection import select
+from planner.method.select.bank import Request
+from planner.method.select.selection import select
 from planner.method.stages import Stage
 from tests.planner.method.snapshots import curved_trials, market_of, ragged_trials, task_of, trials_of
 

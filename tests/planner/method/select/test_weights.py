@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from planner.method.listed import in_stages
-from planner.method.market import Request
 from planner.method.measure import equal_measure
-from planner.method.selection import select
-from planner.method.weights import least_variance_weights
-from tests.planner.method.test_advice import MARKET, drawn, replayed
+from planner.method.select.bank import Request
+from planner.method.select.listed import in_stages
+from planner.method.select.selection import select
+from planner.method.select.weights import least_variance_weights
+from tests.planner.method.select.test_advice import MARKET, drawn, replayed
 
 
 @pytest.mark.parametrize("seed", range(20))

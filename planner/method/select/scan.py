@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from evalsvc.refusal import Refusal, did_you_mean, listing
-from planner.method.budget import Budget
 from planner.method.common import TOLERANCE
-from planner.method.prices import RealPrices, published_prices, reprice, smoothed_prices
-from planner.method.ranking import RankedTask
+from planner.method.fit.ranking import RankedTask
+from planner.method.select.budget import Budget
+from planner.method.select.prices import RealPrices, published_prices, reprice, smoothed_prices
 from planner.method.trials import Cell
 
 MethodName: TypeAlias = Literal["correlation", "information", "targeted", "random"]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from planner.method import fits
-from planner.method.ranking import rank_tasks
+from planner.method.fit import fits
+from planner.method.fit.ranking import rank_tasks
 from tests.planner.method.snapshots import complete_cells, ragged_trials, task_of, trials_of
 
 

@@ -8,13 +8,13 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from planner.method.budget import Budget
 from planner.method.common import TOLERANCE, Floats, Integers
-from planner.method.listed import seeded_place
-from planner.method.market import Market, Request
 from planner.method.measure import LinearScale, RankScale, end_ranks
-from planner.method.prices import completed_prices
-from planner.method.scan import (
+from planner.method.select.bank import Market, Request
+from planner.method.select.budget import Budget
+from planner.method.select.listed import seeded_place
+from planner.method.select.prices import completed_prices
+from planner.method.select.scan import (
     NO_PRICE,
     Skip,
     Step,
@@ -24,7 +24,7 @@ from planner.method.scan import (
     lacks_headroom,
     prices_for,
 )
-from planner.method.weights import BREAKAGE_FLOOR, least_variance_weights
+from planner.method.select.weights import BREAKAGE_FLOOR, least_variance_weights
 
 LEAST_SLOPE = 1e-6
 MOST_BREAKAGE_SHARE = 0.7  # of an attempt's worth; the rest is what it says of ability
