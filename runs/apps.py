@@ -7,6 +7,6 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         # These modules need the models, which are loaded only now.
         from planner.signals import plan_archived
-        from runs.rebaselining.schedules import stop_schedules
+        from runs.baselines.schedules import stop_schedules
 
         plan_archived.connect(stop_schedules)

@@ -23,19 +23,19 @@ from evalsvc.refusal import Refusal, listing
 from planner.method.trials import split_configuration
 from planner.models import Plan
 from planner.rates import PriceList
-from runs import dating
-from runs.baselines import update_figures
-from runs.comparing.resending import refuse_upload_of_another
-from runs.configurations import configuration_for, retarget_schedules
-from runs.figures import Figures, figures_of, is_solved
-from runs.ledger import Addition, Ledger, scores_by_task
+from runs.baselines.rebaselines import reopen_rebaselines
+from runs.baselines.setting import update_figures
+from runs.baselines.withdrawal import withdraw_drift_resting_on
 from runs.models import Baseline, Comparison, Harness, Run, Submission
-from runs.rebaselining.closing import reopen_rebaselines
-from runs.replaying import ledger_of as ledger_of
-from runs.result_rows import insert_rows, rows_of
-from runs.run_notices import added_notices, state_notices
-from runs.stages import coverage_of
-from runs.withdrawn_drift import withdraw_drift_resting_on
+from runs.results import dates
+from runs.results.configurations import configuration_for, retarget_schedules
+from runs.results.figures import Figures, figures_of, is_solved
+from runs.results.ledger import Addition, Ledger, scores_by_task
+from runs.results.notices import added_notices, state_notices
+from runs.results.replaying import ledger_of as ledger_of
+from runs.results.resending import refuse_upload_of_another
+from runs.results.rows import insert_rows, rows_of
+from runs.results.stages import coverage_of
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def read_incoming(
         raise Refusal.malformed("invalid_request", detail)
     else:
         incoming = Incoming(results_from_json(results, limits=settings.LIMITS), notes)
-    dating.refuse_future_results(incoming.results)
+    dates.refuse_future_results(incoming.results)
     return incoming
 
 
@@ -111,7 +111,7 @@ def submit_run(
         errors_as_zero=_error_types(errors_as_zero),
         ignore_other_tasks=ignore_other_tasks,
     )
-    run.ran_at = dating.checked_ran_at(ran_at) if ran_at else run.created_at
+    run.ran_at = dates.checked_ran_at(ran_at) if ran_at else run.created_at
     incoming = read_incoming(
         results=results,
         file=file,
@@ -255,7 +255,7 @@ def _total(run: Run, ledger: Ledger, notes: Sequence[Notice]) -> Figures:
     run.scale = ledger.scale
     run.error_count = len(ledger.uncounted)
     if not run.ran_at_given:
-        run.ran_at = dating.last_finish(ledger.results) or run.ran_at
+        run.ran_at = dates.last_finish(ledger.results) or run.ran_at
     run.warnings = [vars(notice) for notice in dict.fromkeys([*state_notices(run, ledger), *notes])]
     return figures
 

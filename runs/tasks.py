@@ -1,5 +1,5 @@
 from evalsvc.celery import app
-from runs.rebaselining.schedules import open_due_rebaselines
+from runs.baselines.schedules import open_due_rebaselines
 
 
 @app.task

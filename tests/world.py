@@ -5,7 +5,7 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from runs.rebaselining.schedules import open_due_rebaselines
+from runs.baselines.schedules import open_due_rebaselines
 from tests.api import CONFIGURATION, CONTRAST, benchmark
 
 

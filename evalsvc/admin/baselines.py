@@ -20,9 +20,9 @@ from evalsvc.admin.responses import render_page
 from evalsvc.admin.runs import MOST_USES, chosen_runs
 from evalsvc.admin.session import actor_of
 from evalsvc.api.baselines import BaselineCreateSerializer
-from runs.baselines import SAME_BASELINE, current_baseline, set_baseline, with_currency
+from runs.baselines.rebaselines import open_rebaselines
+from runs.baselines.setting import SAME_BASELINE, current_baseline, set_baseline, with_currency
 from runs.models import Baseline, Run
-from runs.rebaselining.closing import open_rebaselines
 
 
 class BaselineForm(ActForm):

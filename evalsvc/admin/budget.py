@@ -23,10 +23,10 @@ from planner.plans.freezing import freeze_plan
 from planner.plans.request import PlanRequest
 from planner.pricing import full_suite_cost
 from planner.snapshots.reading import Published
-from runs.baselines import prices_of
-from runs.capacity import comparisons_a_month
+from runs.baselines.setting import prices_of
 from runs.models import Baseline
-from runs.previews import power_of_draft
+from runs.reports.capacity import comparisons_a_month
+from runs.reports.previews import power_of_draft
 
 SKIPPED_IN_A_ROW, MOST_SHOWN, MOST_FOLDED = 2, 20, 200
 

@@ -10,7 +10,7 @@ from evalsvc.admin.fields import parse_id
 from evalsvc.core.acting import Actor
 from evalsvc.core.models import Job, Owned
 from planner.models import Plan, Ranking, Snapshot
-from runs.baselines import standing_baselines
+from runs.baselines.setting import standing_baselines
 from runs.models import Harness
 
 MOST_CHOICES = 200

@@ -11,7 +11,7 @@ from evalsvc.admin.forms import ActForm
 from evalsvc.api.comparisons import ComparisonCreateSerializer
 from evalsvc.contract.conditions import ACCEPTABLE
 from evalsvc.refusal import Refusal
-from runs.baselines import current_baseline
+from runs.baselines.setting import current_baseline
 from runs.models import Comparison, Run
 
 ARMS = [("baseline", "Baseline"), ("candidate", "Candidate"), ("neither", "Leave out")]

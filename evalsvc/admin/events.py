@@ -13,7 +13,7 @@ from evalsvc.admin.lists import Column, by_plan, choice_filter
 from evalsvc.admin.pages import page
 from evalsvc.admin.responses import render_page
 from evalsvc.core.models import Event
-from runs.history import entries_for
+from runs.reports.history import entries_for
 
 # These kinds of subject are never deleted, and every role can open them.
 APPS = dict.fromkeys(("plan", "defect", "snapshot", "ranking", "search", "backtest"), "planner") | dict.fromkeys(

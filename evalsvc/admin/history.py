@@ -12,8 +12,8 @@ from evalsvc.admin.events import timeline
 from evalsvc.admin.pages import paginate
 from evalsvc.admin.session import actor_of
 from evalsvc.contract.trend import Trend
-from runs import history
-from runs.trend import PlanTrend
+from runs.reports import history
+from runs.reports.trend import PlanTrend
 
 CHANGES_A_PAGE, EVENTS_A_PAGE, VERSIONS_A_PAGE = 15, 30, 10
 SETTING = ("version", "harness", "configuration")  # A row names those in which the rows differ.

@@ -15,7 +15,7 @@ from evalsvc.core.acting import Actor
 from evalsvc.core.models import Event, Job, Role, Webhook
 from evalsvc.core.notify.webhooks import with_failing
 from planner.models import Plan, Ranking, Snapshot
-from runs.baselines import standing_baselines
+from runs.baselines.setting import standing_baselines
 from runs.models import Baseline, Comparison, Rebaseline, Schedule
 from runs.models.verdicts import with_holm
 

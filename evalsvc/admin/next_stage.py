@@ -15,7 +15,7 @@ from evalsvc.admin.runs import ResultsForm
 from evalsvc.admin.session import actor_of
 from evalsvc.core.acting import Actor
 from evalsvc.refusal import Refusal
-from runs.baselines import current_baseline
+from runs.baselines.setting import current_baseline
 from runs.comparing.comparisons import compare
 from runs.models import Comparison, Run
 from runs.submitting import fill_run

@@ -30,9 +30,9 @@ from planner.defects import defect_notices
 from planner.models import Plan, Ranking
 from planner.plans.checking import check_plan
 from planner.plans.freezing import archive_plan, freeze_plan
-from runs.capacity import capacity
+from runs.comparing.power import power_of
 from runs.models import Run
-from runs.power import power_of
+from runs.reports.capacity import capacity
 
 METHODS = ("targeted", "random", "correlation", "information", "search", "tasks", "all", "selection")
 TABS = {"change": "Overview", "history": "History", "power": "Power", "check": "Check", "export": "Export"}

@@ -31,8 +31,8 @@ from evalsvc.api.base.parsers import parse_json
 from evalsvc.api.results import download_results
 from evalsvc.api.runs import RunCreateSerializer, RunFillSerializer, RunVoidSerializer
 from evalsvc.refusal import Refusal
-from runs.exporting import Export
 from runs.models import Comparison, Harness, Run
+from runs.reports.exporting import Export
 from runs.submitting import fill_run, ledger_of, submit_run, void_run
 
 MOST_USES = 10

@@ -21,9 +21,9 @@ from evalsvc.api.base.serializers import StrictSerializer
 from evalsvc.api.schedules import ScheduleCreateSerializer, ScheduleUpdateSerializer
 from evalsvc.core.models import Role
 from planner.models import Plan
-from runs.configurations import configuration_for
+from runs.baselines.schedules import change_schedule, create_schedule, schedule_notices
 from runs.models import Rebaseline, Schedule
-from runs.rebaselining.schedules import change_schedule, create_schedule, schedule_notices
+from runs.results.configurations import configuration_for
 
 
 @cache

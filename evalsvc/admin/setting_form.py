@@ -4,7 +4,7 @@ from django import forms
 
 from evalsvc.admin.choices import MOST_CHOICES, harness_names, plan_choices
 from evalsvc.admin.forms import ActForm
-from runs.baselines import standing_baselines
+from runs.baselines.setting import standing_baselines
 
 
 class SettingForm(ActForm):

@@ -23,7 +23,7 @@ from planner.models import Defect, Snapshot
 from planner.snapshots.importing import import_snapshot
 from planner.snapshots.reading import task_cells
 from runs.models import Run
-from runs.own_snapshots import snapshot_from_runs
+from runs.reports.own_snapshots import snapshot_from_runs
 
 TASKS_A_PAGE = 200
 MOST_RUNS_OFFERED = 20

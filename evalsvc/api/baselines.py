@@ -26,10 +26,10 @@ from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.api.runs import RanAtField
 from planner.method.common import Notice
 from planner.models import Plan
-from runs.baselines import current_baseline, prices_of, set_baseline, with_currency
-from runs.comparing.drift import Drift
-from runs.configurations import configuration_for
+from runs.baselines.drift import Drift
+from runs.baselines.setting import current_baseline, prices_of, set_baseline, with_currency
 from runs.models import Baseline, Harness, Run
+from runs.results.configurations import configuration_for
 
 
 class ArmField(serializers.ListField):

@@ -43,13 +43,13 @@ from planner.plans.checking import PlanCheck, check_plan
 from planner.plans.drafting import draft_plan
 from planner.plans.exporting import document_of
 from planner.plans.freezing import archive_plan, freeze_plan
-from runs import history
-from runs.capacity import Capacity, capacity
+from runs.comparing.power import PowerInSetting, power_of
 from runs.models import Run
-from runs.power import PowerInSetting, power_of
-from runs.previews import power_of_draft
-from runs.remainder import attempts_done
-from runs.trend import PlanTrend
+from runs.reports import history
+from runs.reports.attempts_done import attempts_done
+from runs.reports.capacity import Capacity, capacity
+from runs.reports.previews import power_of_draft
+from runs.reports.trend import PlanTrend
 
 
 class TrendQuerySerializer(StrictSerializer):

@@ -14,8 +14,8 @@ from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.harnesses import SettingFilterSet
+from runs.baselines.rebaselines import claim_rebaseline, release_rebaseline
 from runs.models import Rebaseline
-from runs.rebaselining.closing import claim_rebaseline, release_rebaseline
 
 
 class RebaselineSerializer(OwnedSerializer):

@@ -20,8 +20,8 @@ from evalsvc.api.base.serializers import only_value, validated
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.runs import RunFilterSet
 from evalsvc.refusal import Refusal
-from runs.exporting import MEDIA_TYPES, Export, FlatResult, Place
 from runs.models import Run
+from runs.reports.exporting import MEDIA_TYPES, Export, FlatResult, Place
 
 ROW = schema_of(FlatResult) | {"additionalProperties": True}
 

@@ -16,8 +16,8 @@ from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.contract.notice import Notice
 from planner.models import Plan
+from runs.baselines.schedules import change_schedule, create_schedule, schedule_notices
 from runs.models import Schedule
-from runs.rebaselining.schedules import change_schedule, create_schedule, schedule_notices
 
 
 class ScheduleUpdateSerializer(StrictSerializer):

@@ -30,7 +30,7 @@ from planner.method.trials import split_configuration
 from planner.models import Configuration, Snapshot, SnapshotTask
 from planner.snapshots.importing import import_snapshot
 from planner.snapshots.reading import TaskCell, task_cells
-from runs.own_snapshots import snapshot_from_runs
+from runs.reports.own_snapshots import snapshot_from_runs
 
 DETAILS = ("title", "description", "language", "repository", "repository_url")
 

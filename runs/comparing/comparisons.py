@@ -22,16 +22,17 @@ from planner.method.compare import Context, Noise, compare_arms
 from planner.method.compare.verdict import confirm_arms
 from planner.plans.levels import measure_for
 from planner.plans.offering import offer_for
-from runs.baselines import current_baseline, full_suite_cost, standing_baselines
-from runs.comparing import conditions, guards
+from runs.baselines.setting import current_baseline, full_suite_cost, standing_baselines
+from runs.comparing import conditions
 from runs.comparing.confirming import check_confirmation, family_of, withhold_if_doubtful
 from runs.comparing.explaining import explanation_fields
-from runs.comparing.pools import Pool
+from runs.comparing.power import noise_of
 from runs.comparing.pricing import pricing_notices
-from runs.comparing.resending import refuse_other_candidates_files
 from runs.comparing.scoring import on_one_scoring
 from runs.models import Baseline, Comparison, Run
-from runs.power import noise_of
+from runs.results import guards
+from runs.results.pools import Pool
+from runs.results.resending import refuse_other_candidates_files
 
 
 def compare(

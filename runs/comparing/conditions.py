@@ -14,10 +14,10 @@ from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
 from evalsvc.refusal import listing
 from planner.defects import flagged_tasks
-from runs.comparing.pools import Pool
+from runs.baselines.rebaselines import open_rebaselines
 from runs.models import Baseline, Comparison
-from runs.rebaselining.closing import open_rebaselines
-from runs.run_notices import doubtfully_scored
+from runs.results.notices import doubtfully_scored
+from runs.results.pools import Pool
 
 
 def of_candidate(candidate: Pool) -> Iterator[Notice]:

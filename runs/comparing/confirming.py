@@ -13,10 +13,11 @@ from evalsvc.core.acting import Actor
 from evalsvc.refusal import Refusal, listing
 from planner.method.compare.confirming import survives_holm, withheld
 from planner.method.compare.verdict import worded
-from runs.comparing import conditions, guards
-from runs.comparing.pools import Pool
-from runs.comparing.resending import refuse_copies
+from runs.comparing import conditions
 from runs.models import Comparison
+from runs.results import guards
+from runs.results.pools import Pool
+from runs.results.resending import refuse_copies
 
 WITHHELD_FIELDS = ("decision", "score", "next_step", "headline")
 

@@ -12,10 +12,10 @@ from planner.method.compare.arms import pair
 from planner.method.compare.groups import compare_groups
 from planner.method.compare.metrics import compare_metric
 from planner.plans.groups import groups_of
-from runs.comparing.pools import Pool
-from runs.ledger import counted_by_task
 from runs.models import Comparison
-from runs.stages import within
+from runs.results.ledger import counted_by_task
+from runs.results.pools import Pool
+from runs.results.stages import within
 
 MOST_METRICS = 32
 

@@ -11,8 +11,8 @@ from evalsvc.contract.wording import counted
 from evalsvc.readers.results.result import Result
 from planner.method.trials import split_configuration
 from planner.rates import usage_in
-from runs.comparing.pools import Pool
-from runs.stages import within
+from runs.results.pools import Pool
+from runs.results.stages import within
 
 
 def pricing_notices(baseline: Pool, candidate: Pool) -> Iterator[Notice]:

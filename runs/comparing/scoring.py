@@ -8,7 +8,7 @@ from evalsvc.contract.wording import counted
 from evalsvc.readers.results.result import Result
 from evalsvc.readers.results.scorings import scored_differently, scoring_of
 from evalsvc.refusal import Refusal, listing
-from runs.comparing.pools import Pool
+from runs.results.pools import Pool
 
 
 def on_one_scoring(baseline: Pool, candidate: Pool) -> tuple[tuple[Pool, Pool], list[Notice]]:

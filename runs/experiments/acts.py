@@ -10,14 +10,14 @@ from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal, listing
-from runs.baselines import current_baseline
-from runs.comparing import guards
+from runs.baselines.setting import current_baseline
 from runs.comparing.comparisons import store_comparison
-from runs.comparing.pools import Pool
-from runs.configurations import default_configuration
 from runs.experiments.judging import judge
 from runs.models import Baseline, Experiment, Run
 from runs.models.verdicts import with_holm
+from runs.results import guards
+from runs.results.configurations import default_configuration
+from runs.results.pools import Pool
 
 Arms = Sequence[Sequence[Run]]
 

@@ -22,14 +22,15 @@ from planner.method.compare.experiment import Standings, adjusted_for_tries, fro
 from planner.method.compare.staging import shared_stage
 from planner.method.measure import Measure
 from planner.plans.levels import measure_for
-from runs.comparing import conditions, guards
+from runs.comparing import conditions
 from runs.comparing.comparisons import judge_comparison
 from runs.comparing.confirming import withhold_if_doubtful
-from runs.comparing.pools import Pool
 from runs.comparing.pricing import pricing_notices
 from runs.comparing.scoring import on_one_scoring
-from runs.figures import figures_of
 from runs.models import Comparison, Experiment
+from runs.results import guards
+from runs.results.figures import figures_of
+from runs.results.pools import Pool
 
 # Comparing models is what an experiment is for, and it makes its own allowance for several candidates.
 EXPECTED = frozenset({"model_differs", "different_configurations", "several_candidates"})

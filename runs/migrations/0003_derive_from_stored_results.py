@@ -15,9 +15,9 @@ from django.db.models import F
 from evalsvc.readers.results.result import Result
 from planner.method.measure import Measure
 from planner.models import Plan
-from runs.figures import figures_of
-from runs.ledger import Ledger
-from runs.result_rows import insert_rows, rows_of
+from runs.results.figures import figures_of
+from runs.results.ledger import Ledger
+from runs.results.rows import insert_rows, rows_of
 
 RUNS_AT_ONCE, RESULTS_AT_ONCE = 500, 20_000
 SECONDS_BETWEEN_REPORTS = 2

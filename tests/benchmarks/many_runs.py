@@ -4,7 +4,7 @@ from django.db import connection, transaction
 
 from evalsvc.core.models import Event
 from runs.models import Run
-from runs.result_rows import COLUMNS
+from runs.results.rows import COLUMNS
 from tests.evalsvc.admin.growing import copies
 from tests.evalsvc.admin.visiting import logged_in
 

@@ -3,7 +3,7 @@
 from tests.api import CONFIGURATION, CONTRAST, upload
 from tests.evalsvc.admin.filling import forms_in, open_form
 from tests.evalsvc.admin.visiting import Page, read, url
-from tests.runs.test_outlived import make_due
+from tests.runs.baselines.test_outlived import make_due
 
 
 def table(plan, score):

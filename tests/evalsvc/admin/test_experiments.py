@@ -1,6 +1,6 @@
 from tests.api import CONFIGURATION
 from tests.evalsvc.admin.visiting import logged_in, read, send, url
-from tests.runs.test_experiments import solving
+from tests.runs.experiments.test_experiments import solving
 
 
 def test_ticked_runs_become_an_experiment_that_can_grow_and_be_voided(api):

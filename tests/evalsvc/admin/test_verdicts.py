@@ -6,7 +6,7 @@ from datetime import timedelta
 import time_machine
 from django.utils import timezone
 
-from runs.rebaselining.schedules import open_due_rebaselines
+from runs.baselines.schedules import open_due_rebaselines
 from tests.api import upload
 from tests.evalsvc.admin.filling import open_form
 from tests.evalsvc.admin.visiting import read, send, url

@@ -1,7 +1,7 @@
 from evalsvc.client import Client
 from tests.evalsvc.admin.visiting import logged_in, read, url
 from tests.evalsvc.readers.tables.packing import write_folder
-from tests.runs.test_experiments import add, experiment, solving
+from tests.runs.experiments.test_experiments import add, experiment, solving
 
 
 def test_an_experiment_from_labels_to_markdown(cli, submit, sheet):

@@ -10,8 +10,8 @@ import psutil
 import pytest
 from django.utils import timezone
 
+from runs.baselines.schedules import open_due_rebaselines
 from runs.models import Schedule
-from runs.rebaselining.schedules import open_due_rebaselines
 from tests.api import CONFIGURATION
 from tests.live.service import wait_for
 

@@ -1,7 +1,7 @@
 import pytest
 
 from evalsvc.core.models import Receipt
-from runs import baselines
+from runs.baselines import setting
 from tests.api import Api, checked, run_jobs, upload
 
 
@@ -65,7 +65,7 @@ def test_the_effect_is_rolled_back_if_its_receipt_cannot_be_stored(api, run, mon
 
 
 def test_a_twin_that_overtakes_a_baseline_leaves_one(api, monkeypatch):
-    runs, place = [api.run(api.picked_plan("ab"), 0.5)["id"]], baselines._place
+    runs, place = [api.run(api.picked_plan("ab"), 0.5)["id"]], setting._place
     twins = []
 
     def overtaken(*arguments, **options):

@@ -12,7 +12,7 @@ from evalsvc.core.models import Delivery
 from evalsvc.core.notify.addresses import addresses_in, check_addresses
 from evalsvc.core.notify.delivery import BACKOFF_SECONDS, deliver_due
 from evalsvc.refusal import Refusal
-from runs.rebaselining.schedules import open_due_rebaselines
+from runs.baselines.schedules import open_due_rebaselines
 from tests.api import Api
 from tests.receiver import Receiver
 

@@ -1,0 +1,74 @@
+"""How many comparisons a month's budget buys."""
+
+import math
+from dataclasses import dataclass
+
+from evalsvc.core.acting import Actor
+from planner.method.common import TOLERANCE
+from planner.models import Plan
+from planner.snapshots.reading import Published
+from runs.baselines.setting import standing_baselines
+from runs.models import Baseline
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capacity:
+    """At a baseline's real cost. Published prices can be off many times over, so their estimate stands apart."""
+
+    monthly_budget_usd: float
+    comparisons_per_month: int | None
+    full_suite_comparisons_per_month: int | None
+    cost_per_run_usd: float | None
+    full_suite_cost_usd: float | None
+    baseline: str | None
+    reason: str | None  # why a figure is null
+    estimated_comparisons_per_month: int | None  # at the plan's own prices
+
+
+def comparisons_a_month(monthly_budget_usd: float, run_cost_usd: float | None) -> int | None:
+    """After one run has been set aside for the re-baseline."""
+    if not run_cost_usd:
+        return None
+    return max(0, math.floor((monthly_budget_usd - run_cost_usd + TOLERANCE) / run_cost_usd))
+
+
+def latest_baseline(
+    actor: Actor, plan: Plan, harness: str | None = None, configuration: str | None = None
+) -> Baseline | None:
+    baselines = standing_baselines(actor).filter(plan__protocol=plan.protocol)
+    if harness:
+        baselines = baselines.filter(harness__name=harness)
+    if configuration:
+        baselines = baselines.filter(configuration=configuration)
+    return baselines.first()
+
+
+def capacity(
+    actor: Actor, plan: Plan, *, monthly_budget_usd: float, harness: str | None = None, configuration: str | None = None
+) -> Capacity:
+    baseline = latest_baseline(actor, plan, harness, configuration)
+    cost = full_suite = reason = None
+    if baseline is None:
+        where = f" in the harness {harness}" if harness else ""
+        reason = f"The real cost is unknown, since {plan} has no baseline{where}. Measure one."
+    elif (cost := baseline.whole_run_usd) is None:
+        reason = (
+            "The real cost is unknown, since some of the baseline's results had no cost. "
+            "Send its runs their costs, and set them as the baseline again."
+        )
+    else:
+        published = Published.if_any(plan.snapshot, baseline.configuration)
+        if published and published.configuration.full_suite_usd and baseline.cost_ratio:
+            full_suite = published.configuration.full_suite_usd * baseline.cost_ratio
+        else:
+            reason = "The full suite's cost is unknown, since the baseline's configuration has no published prices."
+    return Capacity(
+        monthly_budget_usd=monthly_budget_usd,
+        comparisons_per_month=comparisons_a_month(monthly_budget_usd, cost),
+        full_suite_comparisons_per_month=comparisons_a_month(monthly_budget_usd, full_suite),
+        cost_per_run_usd=cost,
+        full_suite_cost_usd=full_suite,
+        baseline=str(baseline.pk) if baseline else None,
+        reason=reason,
+        estimated_comparisons_per_month=comparisons_a_month(monthly_budget_usd, plan.estimated_cost_usd),
+    )
