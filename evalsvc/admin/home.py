@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 
-from evalsvc.admin.events import timeline
-from evalsvc.admin.lists import PLAN_BULK
-from evalsvc.admin.pages import paginate
-from evalsvc.admin.responses import render_page
-from evalsvc.admin.session import actor_of
+from evalsvc.admin.kit.lists import PLAN_BULK
+from evalsvc.admin.kit.pages import paginate
+from evalsvc.admin.kit.responses import render_page
+from evalsvc.admin.kit.session import actor_of
+from evalsvc.admin.team.events import timeline
 from evalsvc.core.acting import Actor
 from evalsvc.core.models import Event, Job, Role, Webhook
 from evalsvc.core.notify.webhooks import with_failing

@@ -5,7 +5,7 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
-from evalsvc.admin.display import dollars, percent
+from evalsvc.admin.kit.display import dollars, percent
 from evalsvc.client import Client
 from tests.browser.driving import NARROW, WIDE, log_in, new_owner, stat, watched_page
 from tests.browser.test_access import faults_of

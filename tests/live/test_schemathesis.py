@@ -16,7 +16,7 @@ from schemathesis.specs.openapi import checks
 
 from evalsvc.wsgi import application
 from tests.api import CONFIGURATION, CONTRAST, Api, benchmark
-from tests.evalsvc.test_routes import WALK, resolved
+from tests.evalsvc.api.test_routes import WALK, resolved
 from tests.world import populate
 
 EXAMPLES = int(os.environ.get("EVALSVC_TEST_EXAMPLES", "20"))

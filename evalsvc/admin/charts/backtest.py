@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.safestring import SafeString
 
 from evalsvc.admin.charts.plot import Axis, Plot, as_percent
-from evalsvc.admin.display import percent
+from evalsvc.admin.kit.display import percent
 from planner.method.common import ALPHA
 
 Row = Mapping[str, Any]

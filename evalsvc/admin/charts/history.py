@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 
 from evalsvc.admin.charts.plot import Axis, Plot, as_dollars, as_percent
-from evalsvc.admin.display import day, dollars, percent
+from evalsvc.admin.kit.display import day, dollars, percent
 from evalsvc.contract.trend import Change, Measured, TrendLine, TrendPoint
 
 LINE_COLOURS = ("accent", "ink", "amber", "faint")  # The newest line has the first.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.utils.safestring import SafeString
 
 from evalsvc.admin.charts.plot import Axis, Plot, as_dollars, as_percent
-from evalsvc.admin.display import percent, price
+from evalsvc.admin.kit.display import percent, price
 from planner.method.fit.ranking import RankedTask
 from planner.method.select.scan import Step
 from planner.snapshots.reading import TaskCell

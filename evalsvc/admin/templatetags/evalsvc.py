@@ -11,8 +11,8 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from evalsvc.admin import badges, display, findings, labels, navigation, session
-from evalsvc.admin.submissions import submission_of
+from evalsvc.admin.kit import badges, display, findings, labels, navigation, session
+from evalsvc.admin.kit.submissions import submission_of
 from evalsvc.contract.scales import least_change, scale_note
 from evalsvc.core.models import new_id
 from planner.method.compare.wording import counted

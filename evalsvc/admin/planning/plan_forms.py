@@ -1,0 +1,132 @@
+"""The forms that freeze a plan."""
+
+import re
+from typing import Any, ClassVar, get_args
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from evalsvc.admin.kit.choices import snapshot_choices
+from evalsvc.admin.kit.fields import ColumnMapField, PointsField, text_area
+from evalsvc.admin.kit.forms import ActForm
+from evalsvc.admin.kit.responses import redirect_to
+from evalsvc.api.base.parsers import parse_json
+from evalsvc.api.plan_serializers import PlanCreateSerializer
+from evalsvc.readers.tables.groups import read_groups
+from evalsvc.readers.task_counts import repetitions_in
+from evalsvc.readers.upload import read_results
+from evalsvc.refusal import Refusal
+from planner.method.measure import Rules, TestName
+from planner.method.stages import STAGES
+from planner.models import Plan, Snapshot
+from planner.snapshots.reading import task_names
+
+RULES = ("test", "margin", "rounds")
+
+
+class RulesForm(ActForm):
+    test = forms.ChoiceField(
+        label="Deciding test",
+        required=False,
+        choices=[("", "Default"), *((name, name.capitalize()) for name in get_args(TestName))],
+    )
+    margin = PointsField(label="Margin, points", initial=100 * Rules.margin, help_text="A loss that you can accept.")
+    rounds = forms.TypedChoiceField(
+        coerce=int,
+        required=False,
+        initial=Rules.rounds,
+        choices=[(1, "One look"), (4, "Up to four looks")],
+        help_text="With four, you can add runs until you know.",
+    )
+
+
+class FreezeForm(ActForm):
+    """Names a plan whose tasks were chosen elsewhere: `source` is the rest of the request."""
+
+    serializer_class = PlanCreateSerializer
+    advanced: ClassVar[tuple[str, ...]] = ("groups",)
+    source: dict[str, Any] = {}
+
+    name = forms.CharField(help_text="A name that exists gets its next version.")
+    not_covered = text_area("What it does not cover", required=False, help_text="Every verdict repeats this.")
+    groups = text_area(
+        "Groups", required=False, help_text="To see which kinds of task moved: “task, group” on each line."
+    )
+
+    def clean_groups(self) -> object:
+        try:
+            return read_groups(self.cleaned_data["groups"].encode()) if self.cleaned_data["groups"] else None
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.detail) from refusal
+
+    def request_data(self) -> dict[str, Any]:
+        return self.source | super().request_data()
+
+
+class SearchFreezeForm(FreezeForm, RulesForm):
+    advanced = ("groups", *RULES)
+
+
+class PickForm(FreezeForm, RulesForm):
+    advanced = ("selection", "columns", "scorer", "scale", "repetitions", "groups", *RULES)
+    field_order = ["name", "tasks_from", "tasks", "snapshot", "configuration", "stages", "not_covered"]
+
+    tasks_from = forms.FileField(
+        label="Results file", required=False, help_text="The plan takes its tasks and repetitions. Or list the tasks."
+    )
+    columns = ColumnMapField("task=instance_id, score=reward")
+    scorer = forms.CharField(required=False, help_text="For a results file with several.")
+    scale = forms.CharField(
+        required=False, help_text="For scores that are not 0 to 1: 1..5, or partial=0.5, down=error"
+    )
+    tasks = text_area(
+        "Tasks",
+        required=False,
+        help_text="One on each line; “name x3” repeats it. Leave this empty for every task of the snapshot.",
+    )
+    snapshot = forms.ChoiceField(required=False, help_text="Checks the names, and gives prices.")
+    configuration = forms.CharField(required=False, help_text="The published model::effort nearest to your agent.")
+    selection = forms.FileField(label="An al selection", required=False, help_text="In place of the tasks.")
+    repetitions = forms.IntegerField(required=False, help_text="Of each task; 1 by default.")
+    stages = forms.TypedChoiceField(
+        label="Run it", coerce=int, required=False, empty_value=None, choices=[("", "At once"), (STAGES, "In stages")]
+    )
+
+    def prepare(self) -> None:
+        self.set_choices("snapshot", [("", "None"), *snapshot_choices(self.actor, self["snapshot"].value())])
+        self.fields["tasks"].widget.attrs["rows"] = 5
+
+    def request_data(self) -> dict[str, Any]:
+        data = super().request_data()
+        if file := data.get("selection"):
+            settings.LIMITS.check("json_bytes", file.size, "bytes in a selection")
+            data["selection"] = parse_json(file.read(), "The selection")
+        results, columns, scorer, scale = (
+            data.pop(name, None) for name in ("tasks_from", "columns", "scorer", "scale")
+        )
+        if results and ("tasks" in data or file):
+            raise Refusal.malformed("invalid_request", "Give a results file, tasks or a selection, not two of them.")
+        if results:
+            upload = read_results(
+                [(results.name, results.file)], columns=columns, scorer=scorer, scale=scale, limits=settings.LIMITS
+            )
+            published = set(task_names(self.actor.get(Snapshot, data["snapshot"]))) if "snapshot" in data else None
+            counts = repetitions_in(upload, published).items()
+            data["tasks"] = [{"task": task, "repetitions": data.get("repetitions", count)} for task, count in counts]
+        elif "tasks" in data:
+            data["tasks"] = [_picked(line.strip()) for line in data["tasks"].splitlines() if line.strip()]
+        elif not file and "snapshot" not in data:
+            raise Refusal.malformed("invalid_request", "Give a results file, list the tasks, or choose a snapshot.")
+        elif not file:
+            data["tasks"] = "all"
+        return data
+
+
+def _picked(line: str) -> dict[str, str]:
+    repeated = re.fullmatch(r"(.*\S)\s[x×](\d{1,9})", line)
+    return {"task": repeated[1], "repetitions": repeated[2]} if repeated else {"task": line}
+
+
+def redirect_to_frozen(request: HttpRequest, plan: Plan) -> HttpResponse:
+    return redirect_to(request, plan, f"{plan} is frozen.")
