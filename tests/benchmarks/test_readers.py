@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from evalsvc.cli.runner.batches import Batch
 from evalsvc.limits import MB, Limits
 from evalsvc.readers.results.result import results_from_json
 from evalsvc.readers.upload import read_paths
 from evalsvc.refusal import Refusal
+from evalsvc.trying.batches import Batch
 from planner.formats.published import read_trials
 from planner.method.common import no_progress
 from tests.benchmarks.resources import in_new_process

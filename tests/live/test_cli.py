@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 import yaml
 
-from tests.evalsvc.cli.test_runner import HARNESS
+from tests.evalsvc.trying.test_runner import HARNESS
 from tests.live.service import Service, free_port, wait_for
 from tests.live.work import everything, long_ranking, picked_plan, post
 from tests.shared_data import ROOT

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from tests.api import CONFIGURATION, CONTRAST, benchmark_csv
-from tests.evalsvc.cli.test_try import logged
+from tests.evalsvc.trying.test_try import logged
 from tests.live.service import wait_for
 from tests.live.stacks import STACKS, running
 from tests.live.test_try import figures, staged_plan, start_try, verdict_of

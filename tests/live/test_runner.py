@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.evalsvc.cli.test_runner import HARNESS, is_gone
+from tests.evalsvc.trying.test_runner import HARNESS, is_gone
 from tests.live.service import Service, answer, wait_for
 from tests.live.work import everything, picked_plan, post
 

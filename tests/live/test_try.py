@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from tests.evalsvc.cli.test_try import STAGED, agent, logged
+from tests.evalsvc.trying.test_try import STAGED, agent, logged
 from tests.live.service import Service, wait_for
 from tests.live.test_cli import begin
 from tests.live.work import everything, imported, post, ranked

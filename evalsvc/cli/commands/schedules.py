@@ -7,14 +7,14 @@ import platformdirs
 from evalsvc.cli import options, terminal
 from evalsvc.cli.command import command, connect, finish, show
 from evalsvc.cli.names import Names
-from evalsvc.cli.runner.attempts import Attempts
-from evalsvc.cli.runner.harness import Harness, shell_line
-from evalsvc.cli.runner.loop import Runner
 from evalsvc.cli.views.lists import show_list
 from evalsvc.cli.views.runs import setting_of, show_schedule
 from evalsvc.client.http import given
 from evalsvc.contract.answer import Json
 from evalsvc.contract.notice import Notice
+from evalsvc.trying.command import Harness, shell_line
+from evalsvc.trying.rebaselining import Runner
+from evalsvc.trying.retries import Attempts
 
 
 @command()

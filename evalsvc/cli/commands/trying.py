@@ -9,16 +9,16 @@ from evalsvc.cli.command import command, connect, finish, report, wants_json
 from evalsvc.cli.exits import Exit
 from evalsvc.cli.gate import Gate, judging
 from evalsvc.cli.names import Names
-from evalsvc.cli.runner.checkout import current_commit
-from evalsvc.cli.runner.harness import Harness, shell_line, stopping_on_signals
-from evalsvc.cli.runner.measuring import Bench, digest
-from evalsvc.cli.runner.trying import Trial
 from evalsvc.cli.terminal import Styled
 from evalsvc.client import Misuse, Refusal, Unreachable
 from evalsvc.client.http import given
 from evalsvc.contract.answer import Json
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import dollars
+from evalsvc.trying.change import Trial
+from evalsvc.trying.checkout import current_commit
+from evalsvc.trying.command import Harness, shell_line, stopping_on_signals
+from evalsvc.trying.measuring import Bench, digest
 
 STOPS = {"over_budget": Exit.UNDECIDED, "attempts_missing": Exit.INCOMPLETE}
 

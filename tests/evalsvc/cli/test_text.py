@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from evalsvc.cli.runner.harness import shell_line
 from evalsvc.cli.terminal import plain
 from evalsvc.cli.views.markdown import escaped
+from evalsvc.trying.command import shell_line
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 MARKED_UP = "[bold]x[/nope] :smile: <b>*y*</b> | @octocat #12"

@@ -10,15 +10,15 @@ from evalsvc.cli import terminal
 from evalsvc.cli.command import report, show, wants_json
 from evalsvc.cli.exits import Exit
 from evalsvc.cli.names import Names
-from evalsvc.cli.runner.attempts import UNSENT, Attempts
-from evalsvc.cli.runner.claim import Claim
-from evalsvc.cli.runner.harness import OUTPUT, Harness, stopping_on_signals
 from evalsvc.cli.views.figures import short
 from evalsvc.cli.views.runs import run_line, setting_of, show_baseline
 from evalsvc.client import Client
 from evalsvc.contract.answer import Json
 from evalsvc.contract.runs import UNNAMED, Rebaseline
 from evalsvc.refusal import Refusal
+from evalsvc.trying.claim import Claim
+from evalsvc.trying.command import OUTPUT, Harness, stopping_on_signals
+from evalsvc.trying.retries import UNSENT, Attempts
 
 TAKEN = ("already_claimed", "rebaseline_closed")
 NOT_ABOUT_THE_RESULTS = (401, 403, 429)

@@ -5,10 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from evalsvc.cli import terminal
-from evalsvc.cli.runner.batches import locked
-from evalsvc.cli.runner.harness import Harness
-from evalsvc.cli.runner.measuring import KEY, Bench, Measurement, digest
-from evalsvc.cli.runner.prices import Prices
 from evalsvc.cli.terminal import Styled
 from evalsvc.client import Refusal
 from evalsvc.contract.answer import Json
@@ -18,6 +14,10 @@ from evalsvc.contract.plans import Plan
 from evalsvc.contract.runs import Run, RunResult
 from evalsvc.contract.wording import counted, dollars
 from evalsvc.refusal import listing
+from evalsvc.trying.batches import locked
+from evalsvc.trying.command import Harness
+from evalsvc.trying.measuring import KEY, Bench, Measurement, digest
+from evalsvc.trying.prices import Prices
 
 
 @dataclass(kw_only=True)

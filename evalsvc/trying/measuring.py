@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalsvc.cli import terminal
-from evalsvc.cli.runner.batches import Batch
-from evalsvc.cli.runner.harness import Harness
 from evalsvc.client import Client, Refusal
 from evalsvc.client.http import encode
 from evalsvc.contract.answer import Json
@@ -20,6 +18,8 @@ from evalsvc.contract.wording import counted
 from evalsvc.readers.results import copies
 from evalsvc.readers.results.result import NO_RESULT, SKIPPED, Result
 from evalsvc.readers.upload import Upload
+from evalsvc.trying.batches import Batch
+from evalsvc.trying.command import Harness
 
 KEY = "try"  # in a run's metadata
 NO_RESULTS = ("no_results", "unknown_format", "empty_file", "job_summary_only")

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Self
 
 from evalsvc.cli import terminal
-from evalsvc.cli.runner.harness import OUTPUT
 from evalsvc.client.sending import local_limits
+from evalsvc.trying.command import OUTPUT
 
 RECORD = "batch.json"
 BY_LINE = (".csv", ".tsv", ".jsonl", ".ndjson")
