@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet
 PARALLEL = --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test slow lint live browser bench lock
+.PHONY: demo test slow database lint live browser end-to-end bench lock
 
 demo: $(VENV)/.installed
 	@exec $(BIN)/evalsvc demo $(if $(PORT),--port $(PORT))
@@ -14,6 +14,10 @@ test: $(VENV)/.installed-dev
 
 slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -m slow $(PARALLEL) $(ARGS)
+
+# The part of the two above that is worth running again on PostgreSQL.
+database: $(VENV)/.installed-dev
+	$(BIN)/pytest -m "database and not live and not browser and not benchmark" $(PARALLEL) $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -25,12 +29,15 @@ lint: $(VENV)/.installed-dev
 live browser: $(VENV)/.installed-dev
 	$(BIN)/pytest -m $@ $(ARGS)
 
+# Both side by side. They mostly wait, so there are more processes than cores.
+end-to-end: $(VENV)/.installed-dev
+	$(BIN)/pytest -m "live or browser" --numprocesses 4 --dist loadfile $(ARGS)
+
 bench: $(VENV)/.installed-dev
 	$(BIN)/pytest -m benchmark --capture=no $(ARGS)
 
-# Needs uv.
-LOCK = uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
-lock:
+LOCK = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+lock: $(VENV)/.installed-dev
 	$(LOCK) --output-file requirements.txt
 	$(LOCK) --output-file requirements-dev.txt --extra dev --constraint requirements.txt
 

@@ -7,9 +7,9 @@ from tests.api import CONFIGURATION, Api
 
 
 def pytest_itemcollected(item):
-    """The checks of the releases are kept as they were released, so their marks are set here."""
-    if item.path.name == "test_releases.py" and item.name.startswith("test_a_stored_"):
-        item.add_marker("slow")
+    """Marks the tests that are worth running on a second database."""
+    if {"db", "transactional_db"} & {*item.fixturenames} or item.get_closest_marker("django_db"):
+        item.add_marker("database")
 
 
 def pytest_collection_finish():

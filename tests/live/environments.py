@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from platformdirs import user_cache_path
+from uv import find_uv_bin
 
 
 def output_of(*command, **options):
@@ -22,8 +23,8 @@ def environment_with(packages, base_python):
     python, ready = folder / "bin" / "python", folder / "ready"
     with FileLock(f"{folder}.lock"):
         if not (ready.exists() and python.exists()):
-            output_of(base_python, "-m", "venv", "--clear", folder)
-            output_of(python, "-m", "pip", "install", *packages)
+            output_of(base_python, "-m", "venv", "--clear", "--without-pip", folder)
+            output_of(find_uv_bin(), "pip", "install", "--python", python, *packages)
             ready.touch()
     return python
 
