@@ -135,10 +135,7 @@ def database(home: Path) -> dict[str, Any]:
 def email() -> dict[str, Any]:
     if not address("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl", "filemail", "consolemail"):
         return {}
-    config = dict(environ.Env.email_url_config(text("EMAIL_URL")))
-    if text("EMAIL_URL").startswith("smtp"):
-        config["EMAIL_BACKEND"] = "evalsvc.core.notify.mail.SMTPBackend"
-    return config
+    return dict(environ.Env.email_url_config(text("EMAIL_URL")))
 
 
 def sender() -> str:

@@ -1,15 +1,14 @@
 """Django's settings, driven by the environment. docs/operations.md lists the variables."""
 
 import warnings
-from importlib.metadata import version
 
 import django_stubs_ext
 
-from evalsvc import environment
+from evalsvc import __version__, environment
 
 django_stubs_ext.monkeypatch()
 
-RELEASE = version("evalsvc")
+RELEASE = __version__
 HOME = environment.home()
 LIMITS = environment.limits()
 SECRET_KEY = environment.secret_key(HOME)

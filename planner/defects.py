@@ -2,12 +2,12 @@
 
 from django.utils import timezone
 
+from evalsvc.contract.notice import Notice
 from evalsvc.contract.task_names import without_prefix
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal, did_you_mean, listing
-from planner.method.common import Notice
 from planner.models import Defect, Plan, SnapshotTask
 
 

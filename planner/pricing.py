@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from evalsvc.contract.notice import Notice
 from evalsvc.refusal import listing
-from planner.method.common import Notice
 from planner.method.select.prices import RealPrices, published_prices, reprice
 from planner.snapshots.reading import Published
 

@@ -4,9 +4,9 @@ import json
 import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Unpack
 
 from django.conf import settings
 from django.core.files import File
@@ -14,10 +14,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import ReadingOptions, Result
 from evalsvc.contract.wording import counted as plural
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
-from evalsvc.readers.results.result import Result, error_type, results_from_json
+from evalsvc.readers.results.result import error_type, results_from_json
 from evalsvc.readers.upload import read_results
 from evalsvc.refusal import Refusal, listing
 from planner.method.trials import split_configuration
@@ -28,52 +29,41 @@ from runs.baselines.setting import update_figures
 from runs.baselines.withdrawal import withdraw_drift_resting_on
 from runs.models import Baseline, Comparison, Harness, Run, Submission
 from runs.results import dates
-from runs.results.configurations import configuration_for, retarget_schedules
+from runs.results.configurations import configuration_for, harness_named, retarget_schedules
 from runs.results.figures import Figures, figures_of, is_solved
 from runs.results.ledger import Addition, Ledger, scores_by_task
 from runs.results.notices import added_notices, state_notices
-from runs.results.replaying import ledger_of as ledger_of
+from runs.results.replaying import ledger_of
 from runs.results.resending import refuse_upload_of_another
 from runs.results.rows import insert_rows, rows_of
 from runs.results.stages import coverage_of
 
 
-@dataclass(frozen=True)
-class Incoming:
-    results: Sequence[Result]
-    notes: Sequence[Notice] = ()
+class Content(ReadingOptions, total=False):
+    """Results as JSON, or as files with how to read them. `notes` are those of a reader on the client's side."""
+
+    results: object
+    file: Sequence[File]
+    notes: Sequence[Notice]
 
 
-def read_incoming(
-    *,
-    results: object = None,
-    file: Sequence[File] = (),
-    columns: Mapping[str, str] | None = None,
-    scorer: str | None = None,
-    where: Mapping[str, str] | None = None,
-    metrics: Mapping[str, str] | None = None,
-    scale: str | None = None,
-    notes: Sequence[Notice] = (),
-) -> Incoming:
-    """From JSON or from uploaded files. The files are never stored: they embed prompts and keys.
-
-    `notes` are those of a reader that ran on the client's side.
-    """
+def _read(
+    results: object = None, file: Sequence[File] = (), notes: Sequence[Notice] = (), **reading: Unpack[ReadingOptions]
+) -> tuple[list[Result], list[Notice]]:
+    """The files are never stored: they embed prompts and keys."""
     if (results is None) == (not file):
         raise Refusal.malformed("invalid_request", "Give either `results`, or one or more `file`.")
     if file:
         sources: list[Any] = [(upload.name, upload.file) for upload in file]
-        upload = read_results(
-            sources, columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale, limits=settings.LIMITS
-        )
-        incoming = Incoming(upload.results, [*notes, *(Notice(*note) for note in upload.notes)])
-    elif columns or scorer or where or metrics or scale:
+        upload = read_results(sources, limits=settings.LIMITS, **reading)
+        read, notes = upload.results, [*notes, *(Notice(*note) for note in upload.notes)]
+    elif any(reading.values()):
         detail = "`columns`, `scorer`, `where`, `metrics` and `scale` go with `file`, not with `results`."
         raise Refusal.malformed("invalid_request", detail)
     else:
-        incoming = Incoming(results_from_json(results, limits=settings.LIMITS), notes)
-    dates.refuse_future_results(incoming.results)
-    return incoming
+        read = results_from_json(results, limits=settings.LIMITS)
+    dates.refuse_future_results(read)
+    return read, list(notes)
 
 
 def submit_run(
@@ -87,16 +77,8 @@ def submit_run(
     ran_at: datetime | None = None,
     errors_as_zero: Collection[str] = (),
     ignore_other_tasks: bool = False,
-    results: object = None,
-    file: Sequence[File] = (),
-    columns: Mapping[str, str] | None = None,
-    scorer: str | None = None,
-    where: Mapping[str, str] | None = None,
-    metrics: Mapping[str, str] | None = None,
-    scale: str | None = None,
-    notes: Sequence[Notice] = (),
+    **content: Unpack[Content],
 ) -> tuple[Run, Ledger]:
-    """The parameters from `results` on are those of `read_incoming`."""
     size = len(json.dumps(metadata, ensure_ascii=False, separators=(",", ":")).encode())
     settings.LIMITS.check("metadata_bytes", size, "bytes of metadata")
     known = _known_harness(actor, harness)
@@ -112,18 +94,9 @@ def submit_run(
         ignore_other_tasks=ignore_other_tasks,
     )
     run.ran_at = dates.checked_ran_at(ran_at) if ran_at else run.created_at
-    incoming = read_incoming(
-        results=results,
-        file=file,
-        columns=columns,
-        scorer=scorer,
-        where=where,
-        metrics=metrics,
-        scale=scale,
-        notes=notes,
-    )
+    results, notes = _read(**content)
     ledger = Ledger(plan.repetitions)
-    addition = _add(run, ledger, incoming, run.errors_as_zero, ignore_other_tasks)
+    addition = _add(run, ledger, results, notes, run.errors_as_zero, ignore_other_tasks)
     figures = _total(run, ledger, addition.notes)
     with actor.writing():
         run.harness = known or harness_named(actor, harness)
@@ -140,26 +113,10 @@ def fill_run(
     *,
     errors_as_zero: Collection[str] = (),
     ignore_other_tasks: bool = False,
-    results: object = None,
-    file: Sequence[File] = (),
-    columns: Mapping[str, str] | None = None,
-    scorer: str | None = None,
-    where: Mapping[str, str] | None = None,
-    metrics: Mapping[str, str] | None = None,
-    scale: str | None = None,
-    notes: Sequence[Notice] = (),
+    **content: Unpack[Content],
 ) -> tuple[Run, Ledger]:
     """The run's own options hold for these results too, and the run keeps the `errors_as_zero` that come with them."""
-    incoming = read_incoming(
-        results=results,
-        file=file,
-        columns=columns,
-        scorer=scorer,
-        where=where,
-        metrics=metrics,
-        scale=scale,
-        notes=notes,
-    )
+    results, notes = _read(**content)
     plan = run.plan
     with actor.writing():
         run = actor.all(Run).select_for_update(no_key=True).get(pk=run.pk)
@@ -169,7 +126,7 @@ def fill_run(
         earlier = list(run.submissions.all())
         ledger = ledger_of(run)
         zeros = sorted({*run.errors_as_zero, *_error_types(errors_as_zero)})
-        addition = _add(run, ledger, incoming, zeros, ignore_other_tasks or run.ignore_other_tasks)
+        addition = _add(run, ledger, results, notes, zeros, ignore_other_tasks or run.ignore_other_tasks)
         upload = [result for result in addition.results if result.score is not None]
         refuse_upload_of_another(run, upload, Run.objects.exclude(pk=run.pk), ledger.results)
         kept_notes = [Notice(**note) for submission in earlier for note in submission.notes]
@@ -202,10 +159,6 @@ def void_run(actor: Actor, run: Run, *, reason: str) -> Run:
     return run
 
 
-def harness_named(actor: Actor, name: str) -> Harness:
-    return Harness.objects.get_or_create(team_id=actor.team_id, name=name, defaults={"created_by": actor.name})[0]
-
-
 def _known_harness(actor: Actor, name: str) -> Harness | None:
     with suppress(Harness.DoesNotExist):
         return Harness.objects.get(team_id=actor.team_id, name=name)
@@ -224,15 +177,20 @@ def _error_types(names: Collection[str]) -> list[str]:
 
 
 def _add(
-    run: Run, ledger: Ledger, incoming: Incoming, errors_as_zero: Collection[str], ignore_other_tasks: bool
+    run: Run,
+    ledger: Ledger,
+    results: Sequence[Result],
+    notes: Sequence[Notice],
+    errors_as_zero: Collection[str],
+    ignore_other_tasks: bool,
 ) -> Addition:
-    addition = ledger.add(incoming.results, errors_as_zero=errors_as_zero, ignore_other_tasks=ignore_other_tasks)
+    addition = ledger.add(results, errors_as_zero=errors_as_zero, ignore_other_tasks=ignore_other_tasks)
     settings.LIMITS.check("upload_results", len(ledger.results), "results in one run, errors included")
     prices, (own_model, _) = PriceList(run.team_id), split_configuration(run.configuration)
     return replace(
         addition,
         rate_costs=ledger.price(lambda result: prices.cost(result.model or own_model, result.metrics)),
-        notes=[*incoming.notes, *addition.notes, *added_notices(run, addition.results, errors_as_zero)],
+        notes=[*notes, *addition.notes, *added_notices(run, addition.results, errors_as_zero)],
     )
 
 

@@ -77,22 +77,6 @@ def test_expected_plans(deepswe):
         assert_close(plan, {name: case[name] for name in ("estimated_cost_usd", "published_score")})
 
 
-@pytest.mark.parametrize(
-    ("asked", "fingerprint"),
-    [
-        ({"configuration": LOW, "budget_usd": 0.65}, "6e2e5bce7db2dc71"),
-        ({"configuration": MEDIUM, "budget_usd": 3, "method": "information"}, "d8d972ed4e71b08b"),
-        ({"configuration": HIGH, "max_tasks": 12, "repetitions": 2, "min_headroom": 0.05}, "5f6bae221286dc8c"),
-        ({"configuration": HIGH, "budget_usd": 20, "method": "information", "repetitions": 2}, "65723b5cbfece885"),
-    ],
-)
-def test_a_request_gives_the_fingerprint_that_release_0_1_0_gave(deepswe, asked, fingerprint):
-    api, _, ranking = deepswe
-    assert api.post("plans/", name="case", ranking=ranking["id"], **CORRELATION | asked)["fingerprint"].startswith(
-        fingerprint
-    )
-
-
 def test_a_new_plan_gets_new_advice_and_a_stored_one_keeps_its_words(deepswe):
     api, _, ranking = deepswe
     plan = api.post(

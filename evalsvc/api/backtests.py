@@ -9,7 +9,6 @@ from rest_framework.response import Response
 
 from evalsvc.api.base.fields import (
     FiniteFloatField,
-    GrownChoiceField,
     NameListField,
     SeedField,
     TeamObjectField,
@@ -37,9 +36,7 @@ class HeldOutField(NameListField):
 
 class BacktestCreateSerializer(StrictSerializer):
     snapshot = TeamObjectField(Snapshot)
-    methods = serializers.ListField(
-        child=GrownChoiceField(backtest.METHODS, released=("random", "correlation", "information")), required=False
-    )
+    methods = serializers.ListField(child=serializers.ChoiceField(backtest.METHODS), required=False)
     budget_shares = serializers.ListField(
         child=FiniteFloatField(), required=False, help_text="Of one pass: 0.15 is 15%."
     )

@@ -24,11 +24,12 @@ from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.api.runs import RanAtField
-from planner.method.common import Notice
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.verdict import Drift
 from planner.models import Plan
-from runs.baselines.drift import Drift
-from runs.baselines.setting import current_baseline, prices_of, set_baseline, with_currency
+from runs.baselines.setting import prices_of, set_baseline
 from runs.models import Baseline, Harness, Run
+from runs.models.standing import current_baseline, with_currency
 from runs.results.configurations import configuration_for
 
 
@@ -55,8 +56,9 @@ def prefetch_run_ids(*arms: str) -> list[Any]:
 class PricesFromField(TeamObjectField):
     """A baseline's id, resolved to the prices that it paid."""
 
-    def __init__(self) -> None:
-        super().__init__(Baseline, required=False, allow_null=True, help_text="A baseline whose real costs to use.")
+    def __init__(self, **options: Any) -> None:
+        usual = {"required": False, "allow_null": True, "help_text": "A baseline whose real costs to use."}
+        super().__init__(Baseline, **usual | options)
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
         baseline = super().run_validation(data)

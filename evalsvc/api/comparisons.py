@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from evalsvc.api.base.fields import GrownChoiceField, NullIfBlankField, TeamObjectField, TypedJSONField
+from evalsvc.api.base.fields import NullIfBlankField, TeamObjectField, TypedJSONField
 from evalsvc.api.base.filters import BooleanFilter, NameFilter
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.pagination import KeysetPagination, PositionPageSerializer
@@ -22,10 +22,10 @@ from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.baselines import ArmField, RunIdsField, prefetch_run_ids
 from evalsvc.api.harnesses import SettingFilterSet
-from evalsvc.contract.comparison import ErrorsByArm
 from evalsvc.contract.conditions import ACCEPTABLE
 from evalsvc.contract.explanation import Direction, GroupChange, MetricChange, TaskAttempts, moved
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.stored_verdict import ErrorsByArm
 from evalsvc.contract.verdict import Verdict
 from runs.comparing.comparisons import compare
 from runs.comparing.explaining import with_attempts
@@ -38,7 +38,7 @@ VERDICT = Verdict.__annotations__
 class ComparisonCreateSerializer(StrictSerializer):
     candidate = ArmField()
     baseline = ArmField(required=False, allow_null=True, help_text="By default, the runs of the current baseline.")
-    accept = serializers.ListField(child=GrownChoiceField(ACCEPTABLE, released=ACCEPTABLE[:3]), required=False)
+    accept = serializers.ListField(child=serializers.ChoiceField(ACCEPTABLE), required=False)
     confirms = TeamObjectField(Comparison, required=False, help_text="A comparison whose next step is `confirm`.")
 
 

@@ -19,7 +19,7 @@ from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.core.acting import Actor
 from runs.models import Harness
-from runs.submitting import harness_named
+from runs.results.configurations import harness_named
 
 
 def harnesses_called(actor: Actor, name_or_id: str) -> QuerySet[Harness]:

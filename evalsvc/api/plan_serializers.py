@@ -1,149 +1,36 @@
-"""The requests and answers of the plan routes."""
+"""The queries and answers of the plan routes."""
 
 from dataclasses import asdict
-from typing import Any, TypedDict, get_args
+from typing import Any, TypedDict
 
-from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from evalsvc.api.base.fields import (
     CountField,
-    FiniteFloatField,
-    GrownChoiceField,
     MoneyField,
     NameField,
-    NameListField,
     NullIfBlankField,
-    ProseField,
     TeamObjectField,
     TypedJSONField,
 )
 from evalsvc.api.base.pagination import PageSerializer
 from evalsvc.api.base.schema import schema_of
 from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
-from evalsvc.api.baselines import PricesFromField
 from evalsvc.api.events import EventSerializer
 from evalsvc.api.harnesses import harnesses_called
+from evalsvc.api.plan_requests import EffectField
+from evalsvc.contract.notice import Notice
 from planner.defects import defect_notices, flagged_tasks
 from planner.formats.exports import FORMATS
-from planner.method.common import Notice
 from planner.method.compare import Power
 from planner.method.fit.published import Ranges
-from planner.method.measure import Rules, TestName
 from planner.method.select.advice import SideBySide
-from planner.method.select.bank import STAGE_COUNTS
 from planner.method.select.outlook import Prospect
-from planner.method.select.scan import MethodName, Step
+from planner.method.select.scan import Step
 from planner.method.stages import StageTask
-from planner.models import Plan, Ranking, Search, Snapshot
-from planner.plans.drafting import DEFAULT_EFFECT
+from planner.models import Plan, Ranking
 from runs.models import Run
-
-
-class PickedTaskSerializer(StrictSerializer):
-    task = NameField()
-    repetitions = CountField(required=False)
-
-
-_PICKED = {
-    "type": "object",
-    "properties": {"task": {"type": "string"}, "repetitions": {"type": "integer", "minimum": 1}},
-    "required": ["task"],
-}
-
-
-@extend_schema_field({"anyOf": [{"type": "array", "items": _PICKED, "minItems": 1}, {"const": "all"}]})
-class PickedTasksField(serializers.JSONField):
-    def to_internal_value(self, data: Any) -> Any:
-        if data == "all":
-            return data
-        if not isinstance(data, list) or not data:
-            raise serializers.ValidationError('Give a list of {task, repetitions}, or "all".')
-        settings.LIMITS.check("plan_results", len(data), "results in one run of a plan", "Take fewer tasks.")
-        return PickedTaskSerializer(many=True).run_validation(data)
-
-
-@extend_schema_field({"type": "object"})
-class SelectionField(serializers.JSONField):
-    def to_internal_value(self, data: Any) -> Any:
-        return data  # its reader checks it
-
-
-_NAME = {"type": "string"}
-
-
-@extend_schema_field({"type": "object", "additionalProperties": {"anyOf": [_NAME, {"type": "array", "items": _NAME}]}})
-class GroupsField(serializers.JSONField):
-    def to_internal_value(self, data: Any) -> dict[str, list[str]]:
-        if not isinstance(data, dict):
-            raise serializers.ValidationError("Give an object that maps each task to its group.")
-        settings.LIMITS.check("snapshot_tasks", len(data), "tasks in groups")
-        task_field, names_field = NameField(), NameListField()
-        return {
-            task_field.run_validation(task): names_field.run_validation(names if isinstance(names, list) else [names])
-            for task, names in data.items()
-        }
-
-
-class PlanSourceSerializer(StrictSerializer):
-    """One of `ranking`, `search`, `tasks` and `selection`, with the fields that go with it.
-
-    A `snapshot` alone stands for its newest ranking.
-    """
-
-    not_covered = ProseField(required=False, allow_blank=True, help_text="What these tasks say nothing about.")
-    test = serializers.ChoiceField(get_args(TestName), required=False, allow_null=True)
-    margin = FiniteFloatField(min_value=0, max_value=1, default=Rules.margin)
-    rounds = serializers.ChoiceField([1, 4], default=Rules.rounds)
-    groups = GroupsField(required=False, help_text="Task → its group, or a list of them. No part of the fingerprint.")
-    ranking = TeamObjectField(Ranking, required=False)
-    search = TeamObjectField(Search, required=False)
-    tasks = PickedTasksField(required=False)
-    selection = SelectionField(required=False)
-    snapshot = TeamObjectField(Snapshot, required=False, allow_null=True)
-    configuration = NameField(required=False, allow_null=True)
-    level = FiniteFloatField(
-        min_value=0,
-        max_value=1,
-        required=False,
-        help_text="The full score that you expect; the configuration's by default.",
-    )
-    budget_usd = MoneyField(required=False, allow_null=True)
-    budget_share = FiniteFloatField(required=False, help_text="Of one pass: 0.3 is 30%. It needs no prices.")
-    max_tasks = CountField(required=False, allow_null=True)
-    method = GrownChoiceField(
-        get_args(MethodName), released=("correlation", "information"), required=False, help_text="targeted by default."
-    )
-    repetitions = CountField(required=False)
-    max_repetitions = CountField(required=False, help_text="For targeted and random, with a budget; 2 by default.")
-    stages = serializers.ChoiceField(
-        STAGE_COUNTS,
-        required=False,
-        help_text="4 runs it in stages, which is the default for a snapshot without a budget.",
-    )
-    seed = serializers.IntegerField(
-        min_value=0, max_value=2**53, required=False, help_text="For the random method, or a list in stages."
-    )
-    min_headroom = FiniteFloatField(min_value=0, max_value=1, required=False)
-    exclude = NameListField(required=False)
-    prices_from = PricesFromField()
-
-
-class PlanCreateSerializer(PlanSourceSerializer):
-    name = NameField()
-
-
-class EffectField(FiniteFloatField):
-    def __init__(self) -> None:
-        super().__init__(
-            min_value=0, max_value=1, default=DEFAULT_EFFECT, help_text="The change to see, as a fraction."
-        )
-
-
-class PlanPreviewSerializer(PlanSourceSerializer):
-    name = NameField(required=False)
-    effect = EffectField()
 
 
 class SettingQuerySerializer(StrictSerializer):

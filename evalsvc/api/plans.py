@@ -19,6 +19,7 @@ from evalsvc.api.base.schema import schema_of
 from evalsvc.api.base.serializers import StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.events import EventSerializer
+from evalsvc.api.plan_requests import PlanCreateSerializer, PlanPreviewSerializer
 from evalsvc.api.plan_serializers import (
     UNSTORED,
     BriefPlanSerializer,
@@ -28,8 +29,6 @@ from evalsvc.api.plan_serializers import (
     ExportQuerySerializer,
     HistoryQuerySerializer,
     HistorySerializer,
-    PlanCreateSerializer,
-    PlanPreviewSerializer,
     PlanSerializer,
     PowerQuerySerializer,
     VersionSerializer,
@@ -43,12 +42,11 @@ from planner.plans.checking import PlanCheck, check_plan
 from planner.plans.drafting import draft_plan
 from planner.plans.exporting import document_of
 from planner.plans.freezing import archive_plan, freeze_plan
-from runs.comparing.power import PowerInSetting, power_of
+from runs.comparing.power import PowerInSetting, power_of, power_of_draft
 from runs.models import Run
 from runs.reports import history
 from runs.reports.attempts_done import attempts_done
 from runs.reports.capacity import Capacity, capacity
-from runs.reports.previews import power_of_draft
 from runs.reports.trend import PlanTrend
 
 

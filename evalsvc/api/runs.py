@@ -1,6 +1,5 @@
 """Routes for runs."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import F
@@ -28,14 +27,15 @@ from evalsvc.api.base.schema import schema_of
 from evalsvc.api.base.serializers import FieldsBuiltOnce, OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.harnesses import SettingFilterSet
-from evalsvc.contract.runs import LONGEST_NOTE, MOST_NOTES
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import FIELDS, Result
+from evalsvc.contract.runs import LONGEST_NOTE, MOST_NOTES, RunResult
 from evalsvc.readers.results import details
-from evalsvc.readers.results.result import FIELDS, Result
 from evalsvc.readers.tables.values import BadValue
-from planner.method.common import Notice
 from planner.models import Plan
 from runs.models import Run
-from runs.submitting import fill_run, ledger_of, submit_run, void_run
+from runs.results.replaying import ledger_of
+from runs.submitting import fill_run, submit_run, void_run
 
 
 @extend_schema_field(
@@ -132,18 +132,12 @@ class BriefRunSerializer(FieldsBuiltOnce, OwnedSerializer):
         ]
 
 
-@dataclass(frozen=True)
-class ShownResult(Result):
-    counted: bool = True
-    priced_by_rate: bool = False
-
-
 class RunSerializer(BriefRunSerializer):
     """A run with its results."""
 
     results = serializers.SerializerMethodField()
 
-    @extend_schema_field(schema_of(list[ShownResult]))
+    @extend_schema_field(schema_of(list[RunResult]))
     def get_results(self, run: Run) -> list[dict[str, Any]]:
         # An act that has just built the ledger passes it in, which saves replaying the submissions.
         ledger = self.context.get("ledger") or ledger_of(run)

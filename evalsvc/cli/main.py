@@ -1,10 +1,12 @@
 """The `evalsvc` command. A subcommand's module is loaded only when it is called, so that help is quick."""
 
 import pkgutil
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
+from evalsvc import __version__
 from evalsvc.cli.exits import Exit
 
 # Section → name → where the command lies in this package, and its line in the help.
@@ -31,7 +33,7 @@ SECTIONS = {
         "void": ("commands.verdicts:void", "Stop a run from counting."),
         "rate": ("commands.tracking:rate", "Set a model's prices per token, for results that have no cost."),
         "schedule": ("commands.schedules:schedule", "Set, change or pause the monthly re-baseline."),
-        "runner": ("commands.schedules:runner", "Carry out due re-baselines with your own command."),
+        "runner": ("commands.runner:runner", "Carry out due re-baselines with your own command."),
     },
     "Look up and tidy": {
         "history": ("commands.plans:history", "Show a plan's versions, runs, baselines and verdicts."),
@@ -53,6 +55,10 @@ SECTIONS = {
         "manage": ("service:manage", "Run one of Django's commands."),
     },
 }
+NEEDS_THE_SERVICE = (
+    "needs the whole of evalsvc, and only evalsvc-client is installed. Run `pip install .` in a checkout of evalsvc, "
+    'or `pip install "git+URL"` without `#subdirectory=client`.'
+)
 PLACES = {name: place for section in SECTIONS.values() for name, (place, _) in section.items()}
 
 
@@ -61,6 +67,8 @@ class Commands(click.Group):
         return list(PLACES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in SECTIONS["Run the service"] and not find_spec("evalsvc.ops") and not ctx.resilient_parsing:
+            raise click.UsageError(f"`evalsvc {cmd_name}` {NEEDS_THE_SERVICE}", ctx)
         if cmd_name in PLACES:
             return pkgutil.resolve_name(f"evalsvc.cli.{PLACES[cmd_name]}")
         if ctx.resilient_parsing:
@@ -83,7 +91,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="evalsvc")
+@click.version_option(__version__)
 def main() -> None:
     """Plan a small agent benchmark, and learn which of score and cost to believe.
 
@@ -91,5 +99,5 @@ def main() -> None:
 
     \b
     Exit codes: 0 done, 1 the gate failed, 2 usage, 3 refused, 4 unreachable,
-                5 the run is stored but incomplete, 6 `try` reached --max-usd with no decision.
+                5 the run is stored but incomplete, 6 no decision yet, at a gate or at --max-usd.
     """

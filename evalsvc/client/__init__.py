@@ -14,4 +14,7 @@ __all__ = ["Client", "Listener", "Misuse", "Refusal", "Unreachable"]
 
 
 class Client(TrialMethods, PlanMethods, ExperimentMethods, RunMethods, TrackingMethods, ScheduleMethods):
-    """One team's view of the service. A plan, a run or a snapshot is given by its name, its id or its object."""
+    """One team's view of the service. Threads may share it.
+
+    A plan, a run or a snapshot is given by its name, its id or its object.
+    """

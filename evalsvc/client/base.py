@@ -76,6 +76,7 @@ class BaseClient:
         self.api = Api(url, token, retry_seconds, listener or Listener())
 
     def close(self) -> None:
+        """Ends the connections. A `with` block does so by itself."""
         self.api.close()
 
     def __enter__(self) -> Self:

@@ -1,58 +1,30 @@
 """The request for a plan: its one source of tasks, found by name or read from files."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict
+from collections.abc import Mapping
 
 from evalsvc.client import lookup, sending
-from evalsvc.client.base import Named, name_or_none
+from evalsvc.client.base import name_or_none
 from evalsvc.client.errors import Misuse
 from evalsvc.client.http import Api, given
 from evalsvc.client.jobs import wait_for
 from evalsvc.contract.answer import Json
+from evalsvc.contract.plan_request import SOURCES, PlanRequest
+from evalsvc.contract.result import ReadingOptions
 
-SOURCES = ("ranking", "search", "tasks", "tasks_from", "selection")
 
+class PlanOptions(PlanRequest, ReadingOptions, total=False):
+    """The client can also take the tasks from files of results, which it reads itself."""
 
-class PlanOptions(TypedDict, total=False):
-    """At most one of `SOURCES`, and the rules. Without a source, the tasks come from the snapshot's ranking."""
-
-    ranking: Named
-    search: Named
-    tasks: Literal["all"] | Sequence[str | Json] | Mapping[str, int]
     tasks_from: sending.Paths
-    selection: object
-    snapshot: Named
-    columns: Mapping[str, str]
-    scorer: str
-    scale: str
-    where: Mapping[str, str]
-    configuration: str
-    level: float
-    budget_usd: float
-    budget_share: float
-    max_tasks: int
-    method: str
-    repetitions: int
-    max_repetitions: int
-    stages: int
-    seed: int
-    min_headroom: float
-    exclude: Sequence[str]
-    prices_from: Named
-    not_covered: str
-    test: str
-    margin: float
-    rounds: int
-    groups: Mapping[str, str | Sequence[str]]
 
 
 def request_for(api: Api, name: str | None, options: PlanOptions) -> Json:
     fields: Json = given({**options, "name": name})
-    if len(named := [f"`{source}`" for source in SOURCES if source in fields]) > 1:
+    if len(named := [f"`{source}`" for source in (*SOURCES, "tasks_from") if source in fields]) > 1:
         raise Misuse(f"A plan has one source of tasks, not {' and '.join(named)}.")
     ranking, search, snapshot = (name_or_none(fields.pop(field, None)) for field in ("ranking", "search", "snapshot"))
     tasks, tasks_from = fields.pop("tasks", None), fields.pop("tasks_from", None)
-    reading = {option: fields.pop(option, None) for option in ("columns", "scorer", "scale", "where")}
+    reading = {option: fields.pop(option, None) for option in ReadingOptions.__annotations__}
     if any(reading.values()) and not tasks_from:
         raise Misuse("`where`, `columns`, `scorer` and `scale` go with `tasks_from`.")
     fields["prices_from"] = lookup.prices_from(api, name_or_none(fields.get("prices_from")), name)

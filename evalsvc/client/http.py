@@ -6,6 +6,7 @@ import os
 import random
 import re
 import secrets
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -84,6 +85,14 @@ def _plain(value: Any) -> Any:
     raise Misuse(f"A value of the type {type(value).__name__} cannot be sent. Give text, a number, a list or a dict.")
 
 
+class _Keys(threading.local):
+    """Each thread has its own, so that a client can be shared."""
+
+    def __init__(self) -> None:
+        self.seed: str | None = None
+        self.posts: Counter[str] = Counter()
+
+
 class Api:
     """Requests by route, such as `get("plans/", name="nightly")`, whose answers are plain JSON."""
 
@@ -97,8 +106,7 @@ class Api:
         self.address = without_credentials(web_address(text.strip(), what)).rstrip("/").removesuffix("/api/v1")
         self.retry_seconds = whole_number("EVALSVC_RETRY_SECONDS") if retry_seconds is None else retry_seconds
         self.listener = listener
-        self._key_seed: str | None = None
-        self._posts: Counter[str] = Counter()
+        self._keys = _Keys()
         headers = {"Authorization": f"Bearer {self.token}", "User-Agent": "evalsvc"}
         self._http = httpx.Client(base_url=f"{self.address}/api/v1/", headers=headers, timeout=TIMEOUT)
 
@@ -108,12 +116,12 @@ class Api:
         if seed is None:
             yield
             return
-        outer = self._key_seed, self._posts
-        self._key_seed, self._posts = seed, Counter()
+        outer = self._keys.seed, self._keys.posts
+        self._keys.seed, self._keys.posts = seed, Counter()
         try:
             yield
         finally:
-            self._key_seed, self._posts = outer
+            self._keys.seed, self._keys.posts = outer
 
     def close(self) -> None:
         self._http.close()
@@ -181,9 +189,10 @@ class Api:
         return answer
 
     def _key(self, route: str) -> dict[str, str]:
-        self._posts[route] += 1
-        seed = self._key_seed or secrets.token_hex()
-        return {"Idempotency-Key": hashlib.sha256(encode([seed, self._posts[route]])).hexdigest()}
+        if not self._keys.seed:
+            return {"Idempotency-Key": secrets.token_hex()}
+        self._keys.posts[route] += 1
+        return {"Idempotency-Key": hashlib.sha256(encode([self._keys.seed, self._keys.posts[route]])).hexdigest()}
 
     def _failure(self, response: httpx.Response) -> Refusal:
         problem, status = _json_of(response), response.status_code

@@ -67,11 +67,13 @@ class PlanMethods(BaseClient):
         return Export(Path(headers.get_filename() or f"plan.{format}").name, response.content)
 
     def power(self, plan: Named, *, effect: float | None = None, **setting: Unpack[Setting]) -> Power:
+        """How small a change the plan can see, and the runs and money that it takes to see `effect`, such as 0.05."""
         route = self._route(plan)
         with self.api.listener.progress("Simulating"):
             return Power.parse(self.api.get(f"{route}power/", effect=effect, **setting))
 
     def capacity(self, plan: Named, *, monthly_budget_usd: float, **setting: Unpack[Setting]) -> Capacity:
+        """How many comparisons a monthly budget buys, at the baseline's real cost."""
         route = f"{self._route(plan)}capacity/"
         return Capacity.parse(self.api.get(route, monthly_budget_usd=monthly_budget_usd, **setting))
 
@@ -81,6 +83,7 @@ class PlanMethods(BaseClient):
         return PlanCheck.parse(self.api.get(route, ranking=lookup.ranking(self.api, name_or_none(ranking))["id"]))
 
     def history(self, plan: Named, *, kind: str | None = None, every_event: bool = False) -> History:
+        """The plan's versions and its newest events, or with `every_event` all of them. `kind` narrows the events."""
         route = f"{self._route(plan)}history/"
         answer = self.api.get(route, kind=kind)
         if every_event and answer["next"]:
@@ -88,6 +91,7 @@ class PlanMethods(BaseClient):
         return History.parse(answer)
 
     def archive(self, plan: Named) -> Plan:
+        """Retires the plan and stops its schedules. Its runs and verdicts stay."""
         return Plan.parse(self.api.post(f"{self._route(plan)}archive/"))
 
     def _route(self, plan: Named) -> str:

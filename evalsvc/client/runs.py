@@ -11,6 +11,7 @@ from evalsvc.client.errors import Misuse
 from evalsvc.contract.answer import Json, Page
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.explanation import Direction, TaskAttempts
+from evalsvc.contract.result import ReadingOptions
 from evalsvc.contract.runs import LONGEST_NOTE, MOST_NOTES, Baseline, DefaultBaseline, Run
 
 if TYPE_CHECKING:
@@ -34,18 +35,9 @@ class RunFields(TypedDict, total=False):
 class RunMethods(BaseClient):
     """A run's name is its id or its label. `plan` and `harness` narrow a label that several runs have."""
 
-    def read(
-        self,
-        paths: sending.Paths,
-        *,
-        columns: Mapping[str, str] | None = None,
-        scorer: str | None = None,
-        where: Mapping[str, str] | None = None,
-        metrics: Mapping[str, str] | None = None,
-        scale: str | None = None,
-    ) -> "Upload":
+    def read(self, paths: sending.Paths, **options: Unpack[ReadingOptions]) -> "Upload":
         """The results in files, archives or job folders, with the reader's notes. Nothing is sent."""
-        return sending.read(self.api, paths, columns, scorer, where, metrics, scale)
+        return sending.read(self.api, paths, options)
 
     def submit(
         self,
@@ -70,7 +62,9 @@ class RunMethods(BaseClient):
         """
         if into is None and not (plan and fields.get("harness")):
             raise Misuse("Give `plan` and `harness` for a new run, or `into` to fill one.")
-        rows, notes = self._rows(results, columns, scorer, where, metrics, scale)
+        rows, notes = self._rows(
+            results, ReadingOptions(columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale)
+        )
         counting = {"errors_as_zero": errors_as_zero, "ignore_other_tasks": ignore_other_tasks}
         with self.api.keyed(idempotency_key):
             if into is None:
@@ -130,10 +124,12 @@ class RunMethods(BaseClient):
         return lookup.arm(self.api, names, *lookup.around(lookup.plan(self.api, name_of(plan)), harness))
 
     def void(self, run: Named, *, reason: str, plan: Named | None = None, harness: str | None = None) -> Run:
+        """Stops a run from counting, and with it every baseline and comparison that holds it."""
         found = lookup.run(self.api, name_of(run), self._scope(plan, harness))
         return Run.parse(self.api.post(f"runs/{found['id']}/void/", reason=reason))
 
     def get_run(self, name: Named, *, plan: Named | None = None, harness: str | None = None) -> Run:
+        """A run with its results, by its id or its label."""
         found = lookup.run(self.api, name_of(name), self._scope(plan, harness))
         return Run.parse(found if "results" in found else self._whole("runs", found))
 
@@ -171,27 +167,19 @@ class RunMethods(BaseClient):
     def _scope(self, plan: Named | None, harness: str | None) -> Json:
         return lookup.scope_of(self.api, name_or_none(plan), harness)
 
-    def _rows(
-        self,
-        results: Any,
-        columns: Mapping[str, str] | None,
-        scorer: str | None,
-        where: Mapping[str, str] | None,
-        metrics: Mapping[str, str] | None,
-        scale: str | None,
-    ) -> tuple[list[Json], list[Json]]:
+    def _rows(self, results: Any, reading: ReadingOptions) -> tuple[list[Json], list[Json]]:
         """The results and the reader's notes."""
         if not hasattr(results, "formats"):
             items = [results] if isinstance(results, str | PathLike) else list(results)
             if not items:
                 raise Misuse("There are no results to submit.")
             if not all(isinstance(item, str | PathLike) for item in items):
-                if columns or scorer or where or metrics or scale:
+                if any(reading.values()):
                     raise Misuse(
                         "`columns`, `scorer`, `where`, `metrics` and `scale` go with files, not with a list of results."
                     )
                 return [sending.row_of(item) for item in items], []
-            results = self.read(items, columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale)
+            results = self.read(items, **reading)
         notes = [{"code": code, "detail": detail[:LONGEST_NOTE]} for code, detail in results.notes[:MOST_NOTES]]
         return [result.as_json() for result in results.results], notes
 

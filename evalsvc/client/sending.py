@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from evalsvc.client.errors import Misuse, Unreachable
 from evalsvc.client.http import Api, encode, whole_number
 from evalsvc.contract.answer import Json
+from evalsvc.contract.result import ReadingOptions
 from evalsvc.contract.task_names import name_among
 from evalsvc.limits import Limits, setting_name
 from evalsvc.refusal import Refusal
@@ -30,28 +31,12 @@ def each_path(paths: Paths) -> list[str | PathLike[str]]:
     return [paths] if isinstance(paths, str | PathLike) else list(paths)
 
 
-def read(
-    api: Api,
-    paths: Paths,
-    columns: Mapping[str, str] | None,
-    scorer: str | None,
-    where: Mapping[str, str] | None = None,
-    metrics: Mapping[str, str] | None = None,
-    scale: str | None = None,
-) -> "Upload":
+def read(api: Api, paths: Paths, options: ReadingOptions) -> "Upload":
     # The readers are loaded late, because their libraries change the settings of `csv` and `mimetypes`.
     from evalsvc.readers.upload import read_paths
 
     with api.listener.progress("Reading"):
-        return read_paths(
-            each_path(paths),
-            columns=columns,
-            scorer=scorer,
-            where=where,
-            metrics=metrics,
-            scale=scale,
-            limits=local_limits(),
-        )
+        return read_paths(each_path(paths), limits=local_limits(), **options)
 
 
 def row_of(result: Any) -> Json:

@@ -58,11 +58,13 @@ class TrackingMethods(BaseClient):
         )
 
     def get_rate(self, model: str) -> Rate:
+        """The team's prices per token for that model."""
         if found := self.api.first("rates/", model=model):
             return Rate.parse(found)
         raise lookup.not_found("rate for", model, "rates", (each["model"] for each in self.api.each("rates/")))
 
     def delete_rate(self, model: str) -> Rate:
+        """Removes a model's prices, and returns them. Costs that were worked out from them stay."""
         rate = self.get_rate(model)
         self.api.request("DELETE", f"rates/{rate.id}/")
         return rate

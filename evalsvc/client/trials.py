@@ -82,50 +82,62 @@ class TrialMethods(BaseClient):
         return Snapshot.parse(wait_for(self.api, "snapshots", self.api.post("snapshots/", name=name, runs=ids), wait))
 
     def rank(self, snapshot: Named | None = None, *, wait: bool = True, **options: Unpack[RankOptions]) -> Ranking:
+        """Orders a snapshot's tasks by how well one run of each tracks the whole benchmark."""
         job = self.api.post("rankings/", snapshot=self._snapshot_id(snapshot), **options)
         return Ranking.parse(wait_for(self.api, "rankings", job, wait))
 
     def backtest(
         self, snapshot: Named | None = None, *, wait: bool = True, **options: Unpack[BacktestOptions]
     ) -> Backtest:
+        """Tries each method, test and budget on models of the snapshot that its fits have not seen."""
         job = self.api.post("backtests/", snapshot=self._snapshot_id(snapshot), **options)
         return Backtest.parse(wait_for(self.api, "backtests", job, wait))
 
     def search(
         self, snapshot: Named | None = None, *, budget_usd: float, wait: bool = True, **options: Unpack[SearchOptions]
     ) -> Search:
+        """Finds the tasks that best tell `reference` from `contrast`, for at most `budget_usd` a run."""
         job = self.api.post("searches/", budget_usd=budget_usd, **self._with_ids(snapshot, options))
         return Search.parse(wait_for(self.api, "searches", job, wait))
 
     def evidence(self, snapshot: Named | None = None, **pair: Unpack[Pair]) -> Evidence:
+        """The published runs of `reference` and `contrast`, side by side for each task."""
         return Evidence.parse(self.api.get("searches/evidence/", **self._with_ids(snapshot, pair)))
 
     def cancel(self, job: Named) -> Job:
+        """Stops an import, a ranking, a search or a backtest that has not ended."""
         for kind in DOING:
             if found := lookup.by_any_id(self.api, kind, name_of(job)):
                 return Job.parse(self.api.post(f"{kind}/{found['id']}/cancel/"))
         raise lookup.not_found("job", name_of(job), "|".join(DOING))
 
     def get_snapshot(self, name: Named) -> Snapshot:
+        """By its id, or the newest import of that name."""
         found = lookup.by_any_id(self.api, "snapshots", name_of(name)) or lookup.snapshot(self.api, name_of(name))
         return Snapshot.parse(found)
 
     def get_ranking(self, name: Named) -> Ranking:
+        """By its id, or the newest of a snapshot. It may not be done yet."""
         return Ranking.parse(self._analysis("rankings", name))
 
     def get_search(self, name: Named) -> Search:
+        """By its id, or the newest of a snapshot. It may not be done yet."""
         return Search.parse(self._analysis("searches", name))
 
     def get_backtest(self, name: Named) -> Backtest:
+        """By its id, or the newest of a snapshot. It may not be done yet."""
         return Backtest.parse(self._analysis("backtests", name))
 
     def report_defect(self, task: str, *, kind: str | None, evidence: str | None) -> Defect:
+        """Proposes that a task is faulty. `kind` is "execution" or "evaluation"."""
         return Defect.parse(self.api.post("defects/", task=task, kind=kind, evidence=evidence))
 
     def confirm_defect(self, task: Named) -> Defect:
+        """Makes a task's reported defect count, so that new plans leave the task out. It takes an owner."""
         return Defect.parse(self.api.post(f"defects/{self._defect_id(name_of(task))}/confirm/"))
 
     def withdraw_defect(self, task: Named) -> Defect:
+        """Takes a task off the defect list."""
         return Defect.parse(self.api.post(f"defects/{self._defect_id(name_of(task))}/withdraw/"))
 
     def _snapshot_id(self, snapshot: Named | None) -> str:

@@ -1,68 +1,38 @@
 """A comparison as the API answers it: a verdict, and what it is about."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from html import escape
 
-from evalsvc.contract.conditions import doubts_in
-from evalsvc.contract.explanation import GroupChange, MetricChange
-from evalsvc.contract.notice import Notice
+from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.runs import InSetting
-from evalsvc.contract.verdict import Verdict
-from evalsvc.contract.wording import percent
+from evalsvc.contract.sentences import paragraph
+from evalsvc.contract.stored_verdict import StoredVerdict
+from evalsvc.contract.wording import counted
 
 
-@dataclass(frozen=True)
-class ArmErrors:
-    """Attempts that ended in an error. Those that are `not_counted` cost money and left no score."""
-
-    count: int
-    not_counted: int
-    cost_usd: float | None
-    types: dict[str, int]
-
-
-@dataclass(frozen=True)
-class ErrorsByArm:
-    baseline: ArmErrors
-    candidate: ArmErrors
-
-
-@dataclass(frozen=True, kw_only=True)
-class StoredVerdict(Verdict):
-    """A verdict with what the service knows beyond the method: its arms, and what has happened since."""
-
-    void: bool
-    p_value: float | None  # of the deciding test
-    errors: ErrorsByArm
-    candidate_name: str = ""  # the labels of its runs
-    baseline_name: str = ""
-    holm_p_value: float | None = None  # allowing for every candidate tried against this baseline so far
-    metrics: tuple[MetricChange, ...] = ()
-    groups: tuple[GroupChange, ...] = ()
-    fall_links: dict[str, str] = field(default_factory=dict)  # Each large fall has the link of its worst attempt.
-
-    @property
-    def notices(self) -> tuple[Notice, ...]:
-        """The stored warnings, then those that follow from the figures as they stand today."""
-        notices = list(self.warnings)
-        if self.cost.is_contradicted:
-            detail = (
-                f"This verdict was stored as {self.cost.finding} by a sum that ignored uneven repetitions, but the "
-                f"cost of one run changed by {percent(self.cost.run_change or 0, '+')}. Its decision may be wrong: "
-                "compare the runs again."
-            )
-            notices.append(Notice("cost_contradicted", detail))
-        return tuple(notices)
-
-    @property
-    def doubts(self) -> tuple[str, ...]:
-        """A phrase for each kind of notice that could make the verdict wrong."""
-        return doubts_in(self.notices)
-
-
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(StoredVerdict, InSetting):
     candidate: tuple[str, ...]  # the ids of its runs
     baseline: tuple[str, ...]
     against: str | None  # the id of the baseline that was used by default
     accept: tuple[str, ...]
     confirms: str | None = None  # the id of the comparison whose finding these fresh runs put to the test
+
+    def __repr__(self) -> str:
+        told = Presentation(self)
+        found, doubts = told.findings, f", {counted(len(self.doubts), 'doubt')}" if self.doubts else ""
+        score = f"score {found.score_in_brief} ({found.score_reading.words.lower()})"
+        cost = " ".join(filter(None, ["cost", found.cost_in_brief, f"({found.cost_reading.words.lower()})"]))
+        return f"<Comparison {self.id[-8:]} {told.decision}: {score}, {cost}{doubts}>"
+
+    def _repr_html_(self) -> str:
+        """Notebooks show this."""
+        told = Presentation(self)
+        table = told.findings.table()
+        head = "".join(f"<th>{escape(heading.removeprefix('>'))}</th>" for heading in table.headings)
+        rows = (
+            "".join(f"<td>{escape(cell if isinstance(cell, str) else cell.words)}</td>" for cell in row)
+            for row in table.rows
+        )
+        body = "".join(f"<tr>{row}</tr>" for row in (head, *rows))
+        return f"<p>{escape(paragraph(told.withdrawal, told.in_a_line))}</p><table>{body}</table>"

@@ -238,11 +238,6 @@ class Findings:
         return TestRow(name, decides, basis, p, score_interval(evidence.interval), bound)
 
 
-def standing(cost: CostVerdict) -> CostVerdict:
-    """The cost as it may be believed: a stored finding that its own sums contradict is unresolved."""
-    return replace(cost, finding="unresolved") if cost.is_contradicted else cost
-
-
 def task_table(tasks: Sequence[TaskVerdict], full_score_factor: float) -> Table:
     """Those that moved the score most come first."""
     rows = (TaskRow.of(task, full_score_factor) for task in sorted(tasks, key=lambda task: -abs(task.contribution)))

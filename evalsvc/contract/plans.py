@@ -203,4 +203,4 @@ class History(Answer):
 @dataclass(frozen=True)
 class Export:
     filename: str
-    content: bytes
+    content: bytes = field(repr=False)

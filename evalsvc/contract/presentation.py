@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evalsvc.contract import sentences
-from evalsvc.contract.comparison import ArmErrors, StoredVerdict
 from evalsvc.contract.conditions import caution
 from evalsvc.contract.explanation import Explanation
-from evalsvc.contract.findings import Findings, Table, Tone, price, score_interval, shown, standing, task_table
+from evalsvc.contract.findings import Findings, Table, Tone, price, score_interval, shown, task_table
+from evalsvc.contract.stored_verdict import ArmErrors, StoredVerdict
 from evalsvc.contract.verdict import BrokenInArm, Drift, StageEstimate, in_full_score, interval_in_full_score
 from evalsvc.contract.wording import confidence, counted, dollars, p_value, points, probability
 
@@ -67,9 +67,7 @@ class Presentation:
     @cached_property
     def findings(self) -> Findings:
         verdict = self.verdict
-        return Findings(
-            verdict.score, standing(verdict.cost), verdict.scope.left_out if verdict.scope else 0, verdict.void
-        )
+        return Findings(verdict.score, verdict.cost, verdict.scope.left_out if verdict.scope else 0, verdict.void)
 
     @cached_property
     def explanation(self) -> Explanation:
@@ -153,11 +151,7 @@ class DriftPresentation:
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(self.drift.score, standing(self.drift.cost), void=self.void)
-
-    @property
-    def significant(self) -> bool:
-        return self.drift.score_drifted or (self.drift.cost_drifted and not self.drift.cost.is_contradicted)
+        return Findings(self.drift.score, self.drift.cost, void=self.void)
 
     @property
     def summary(self) -> str:

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from evalsvc.contract.answer import Answer, Json, Stored
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import Result
 from evalsvc.contract.verdict import Drift
 
 MOST_NOTES, LONGEST_NOTE = 100, 10_000  # of a reader's notes that are sent with results
@@ -26,21 +27,12 @@ class InSetting(Stored):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult:
-    task: str
-    score: float | None
-    passed: int | None
-    total: int | None
-    cost_usd: float | None
-    error: str | None
-    id: str | None
-    trial: str | None
-    repetition: int | None
+class RunResult(Result):
+    """A result as a run holds it."""
+
     counted: bool
     priced_by_rate: bool = False
-    finished_at: datetime | None = None
-    url: str | None = None
-    metrics: dict[str, float] | None = None
+    finished_at: datetime | None = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -148,12 +148,6 @@ class CostVerdict:
         """What the two sums imply. Release 0.1.0 stored a `change` that ignored uneven repetitions."""
         return self.candidate_usd / self.baseline_usd - 1 if self.baseline_usd and self.candidate_usd else None
 
-    @property
-    def is_contradicted(self) -> bool:
-        """Whether the finding points against the two sums, as one stored by release 0.1.0 may."""
-        change = self.run_change or 0.0
-        return (self.finding == "cheaper" and change >= 0) or (self.finding == "costlier" and change <= 0)
-
 
 @dataclass(frozen=True)
 class BrokenInArm:

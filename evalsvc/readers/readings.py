@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
 from evalsvc.readers.harnesses.reader import BytesReader, Found, Reader, folder_of
 from evalsvc.readers.results import table
 from evalsvc.readers.results.options import ReadOptions
-from evalsvc.readers.results.result import UNSCORED, Result
+from evalsvc.readers.results.result import UNSCORED
 from evalsvc.readers.tables import cells, values
 from evalsvc.readers.tables.archives import Member, SourceRefusal, check_source
 from evalsvc.readers.tables.columns import Schema

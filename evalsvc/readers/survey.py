@@ -21,30 +21,32 @@ from evalsvc.refusal import Refusal
 
 
 @dataclass(frozen=True)
-class Glance:
+class FileSummary:
     fits: bool = False  # the schema, or one of the caller's own formats
     is_marked: bool = False  # by headers, unlike a column for each agent or an object keyed by model
     is_harness: bool = False
     owns_subfolders: bool = False
 
 
-def glance(member: Member, schema: Schema, formats: Sequence[Format], limits: Limits) -> Glance:
+def glance(member: Member, schema: Schema, formats: Sequence[Format], limits: Limits) -> FileSummary:
     """Goes by the first row or record. A fault is left for whoever reads the member."""
     readers = [reader(None, limits, ReadOptions()) for reader in READERS]
     try:
         head = next(member.chunks, b"")
         if any(isinstance(reader, BytesReader) and reader.recognises_bytes(head) for reader in readers):
-            return Glance(is_harness=True)
+            return FileSummary(is_harness=True)
         whole = replace(member, chunks=chain([head], member.chunks))
         content: Content[Any] = Content(whole, schema, [*formats, *readers], limits)
         first = next(iter(content), None)
     except SourceRefusal:
         raise
     except (Refusal, BadValue):
-        return Glance()
+        return FileSummary()
     if first is None or isinstance(first, Row) or not isinstance(first[0], Reader):
-        return Glance(fits=first is not None, is_marked=first is not None and not (content.is_wide or content.is_keyed))
-    return Glance(is_harness=True, owns_subfolders=first[0].owns_subfolders(first[1]))
+        return FileSummary(
+            fits=first is not None, is_marked=first is not None and not (content.is_wide or content.is_keyed)
+        )
+    return FileSummary(is_harness=True, owns_subfolders=first[0].owns_subfolders(first[1]))
 
 
 def files_worth_sending(root: Path, limits: Limits) -> Iterator[Path]:

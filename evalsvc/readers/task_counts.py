@@ -2,10 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
+from evalsvc.contract.result import ReadingOptions
 from evalsvc.contract.task_names import name_among, without_prefix
 from evalsvc.limits import Limits
 from evalsvc.readers.results.result import REPLACED
@@ -14,17 +16,9 @@ from evalsvc.readers.upload import Upload, read_paths
 from evalsvc.refusal import Refusal
 
 
-def read_tasks(
-    paths: Sequence[str | os.PathLike[str]],
-    *,
-    columns: Mapping[str, str] | None = None,
-    scorer: str | None = None,
-    where: Mapping[str, str] | None = None,
-    scale: str | None = None,
-    limits: Limits,
-) -> Upload:
+def read_tasks(paths: Sequence[str | os.PathLike[str]], *, limits: Limits, **options: Unpack[ReadingOptions]) -> Upload:
     """Results show how often each task is repeated. Files that give none may still give the tasks' names."""
-    read = partial(read_paths, paths, columns=columns, scorer=scorer, where=where, scale=scale, limits=limits)
+    read = partial(read_paths, paths, limits=limits, **options)
     try:
         return read()
     except Refusal as refusal:

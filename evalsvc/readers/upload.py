@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
 from evalsvc.readers.harnesses.aider import AiderReader
 from evalsvc.readers.harnesses.al import AlReader
@@ -26,7 +27,6 @@ from evalsvc.readers.readings import MemberReader, Reading
 from evalsvc.readers.results import table
 from evalsvc.readers.results.attempts import Attempt, Tries, is_a_critics_pass, told_apart
 from evalsvc.readers.results.options import ReadOptions
-from evalsvc.readers.results.result import Result
 from evalsvc.readers.tables.archives import Member, Unpacker, is_clutter, is_readable
 from evalsvc.readers.tables.row_filter import ANY, TRIES
 from evalsvc.readers.tables.text import nothing_readable, unreadable
@@ -60,55 +60,34 @@ class Upload:
     formats: tuple[str, ...]
     conditions: list[Conditions] = field(default_factory=list)  # of each result, in a pooled reading
 
+    def __repr__(self) -> str:
+        return f"<Upload of {len(self.results):,} results from {listing(self.formats)}>"
 
-def read_results(
-    sources: Iterable[tuple[str, BinaryIO]],
-    *,
-    columns: Mapping[str, str] | None = None,
-    scorer: str | None = None,
-    where: Mapping[str, str] | None = None,
-    metrics: Mapping[str, str] | None = None,
-    scale: str | None = None,
-    pooled: bool = False,
-    names_only: bool = False,
-    limits: Limits,
-) -> Upload:
+
+def read_results(sources: Iterable[tuple[str, BinaryIO]], *, limits: Limits, **options: Any) -> Upload:
     """From pairs of a name and a seekable file. `ReadOptions` explains the options."""
-    options = ReadOptions(columns or {}, scorer or None, where or {}, metrics or {}, scale, pooled, names_only)
-    intake = Intake(options, limits)
+    upload_reader = UploadReader(ReadOptions.of(options), limits)
     namesakes: Counter[str] = Counter()
     for name, file in sources:
         namesakes[name] += 1
         distinct = name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
-        intake.add_source(name, intake.unpacker.members(file, distinct))
-    return intake.finish()
+        upload_reader.add_source(name, upload_reader.unpacker.members(file, distinct))
+    return upload_reader.finish()
 
 
-def read_paths(
-    paths: Iterable[str | os.PathLike[str]],
-    *,
-    columns: Mapping[str, str] | None = None,
-    scorer: str | None = None,
-    where: Mapping[str, str] | None = None,
-    metrics: Mapping[str, str] | None = None,
-    scale: str | None = None,
-    pooled: bool = False,
-    names_only: bool = False,
-    limits: Limits,
-) -> Upload:
+def read_paths(paths: Iterable[str | os.PathLike[str]], *, limits: Limits, **options: Any) -> Upload:
     """From files and folders on disk."""
-    options = ReadOptions(columns or {}, scorer or None, where or {}, metrics or {}, scale, pooled, names_only)
-    intake = Intake(options, limits)
+    upload_reader = UploadReader(ReadOptions.of(options), limits)
     for path in map(Path, paths):
         try:
-            intake.add_source(path.as_posix(), intake.members_on_disk(path))
+            upload_reader.add_source(path.as_posix(), upload_reader.members_on_disk(path))
         except OSError as error:
             problem = f"it cannot be opened ({error.strerror}). Check the path and its permissions"
             raise unreadable("unreadable_path", printable(str(error.filename or path)), problem) from None
-    return intake.finish()
+    return upload_reader.finish()
 
 
-class Intake:
+class UploadReader:
     """The files of one upload, from their bytes to its results."""
 
     def __init__(self, options: ReadOptions, limits: Limits) -> None:

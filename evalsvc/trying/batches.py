@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from evalsvc.cli import terminal
+from evalsvc.client import Listener
 from evalsvc.client.sending import local_limits
 from evalsvc.trying.command import OUTPUT
 
@@ -81,13 +81,13 @@ def _size_of_whole_lines(path: Path) -> int:
 
 
 @contextmanager
-def locked(path: Path, holder: str) -> Iterator[int]:
+def locked(path: Path, holder: str, listener: Listener) -> Iterator[int]:
     """Waits for its turn, and gives the descriptor. The lock ends once every process that has it is gone."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            terminal.note(f"Waiting for {holder}.")
+            listener.note(f"Waiting for {holder}.")
             fcntl.flock(file, fcntl.LOCK_EX)
         yield file.fileno()

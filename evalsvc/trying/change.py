@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from evalsvc.cli import terminal
-from evalsvc.cli.terminal import Styled
 from evalsvc.client import Refusal
 from evalsvc.contract.answer import Json
 from evalsvc.contract.comparison import Comparison
@@ -14,22 +12,21 @@ from evalsvc.contract.plans import Plan
 from evalsvc.contract.runs import Run, RunResult
 from evalsvc.contract.wording import counted, dollars
 from evalsvc.refusal import listing
-from evalsvc.trying.batches import locked
-from evalsvc.trying.command import Harness
-from evalsvc.trying.measuring import KEY, Bench, Measurement, digest
+from evalsvc.trying.command import Command
+from evalsvc.trying.measuring import KEY, Measurement, Setting, digest
 from evalsvc.trying.prices import Prices
 
 
 @dataclass(kw_only=True)
-class Trial:
+class Evaluation:
     """`comparison` is the last that was made, also after `decide` has raised."""
 
-    bench: Bench
+    setting: Setting
     key: str
     label: str
     metadata: Json
-    command: Harness
-    baseline_command: Harness | None
+    command: Command
+    baseline_command: Command | None
     against: Sequence[str]  # the runs that were named as the baseline
     accept: Sequence[str]
     max_usd: float | None
@@ -37,18 +34,18 @@ class Trial:
     comparison: Comparison | None = None
     candidate: list[Measurement] = field(default_factory=list)
     baseline: list[Measurement] = field(default_factory=list)
-    _baseline_usd: dict[str, float] = field(default_factory=dict)  # what this trial paid, by batch
+    _baseline_usd: dict[str, float] = field(default_factory=dict)  # what this evaluation paid, by batch
     _has_baseline: bool = False  # whether any of the runs in `baseline` are the baseline already
     _is_set: bool = False  # whether the runs in `baseline` are the baseline yet
     _locks: list[int] = field(default_factory=list)
 
     @property
     def stages(self) -> int:
-        return len(self.bench.plan.stages) or self.bench.plan.rounds
+        return len(self.setting.plan.stages) or self.setting.plan.rounds
 
     def decide(self) -> Comparison:
         self._check_before_spending()
-        with locked(self.bench.folder / f"{self.key}.lock", "the same command, which is still running") as lock:
+        with self.setting.locked(self.key, "the same command, which is still running") as lock:
             self._locks = [lock]
             self._load_candidate()
             # An earlier round would be judged anew, against baseline runs that it did not meet at the time.
@@ -58,7 +55,7 @@ class Trial:
                 comparison = self._cover_candidate(stage) or self._compare(stage)
                 if comparison.decision != "continue":
                     return comparison
-                terminal.note(comparison.headline)
+                self.setting.note(comparison.headline)
                 stage = min((comparison.look.number if comparison.look else stage) + 1, self.stages)
         raise Refusal.conflict("baseline_changed", "The baseline kept changing. Give the same command again.")
 
@@ -70,7 +67,7 @@ class Trial:
         return sum(self._baseline_usd.values())
 
     def spent(self) -> float:
-        """On the candidate, and on the baseline's attempts that this trial ran. An unpriced one is estimated."""
+        """On the candidate, and on the baseline's attempts that this evaluation ran. An unpriced one is estimated."""
         total = self.spent_on_baseline()
         for each in self.candidate:
             stored = _cost_of(_results([each]), self._prices()[1])
@@ -79,16 +76,16 @@ class Trial:
 
     def _check_before_spending(self) -> None:
         """These would otherwise be refused only after a stage was paid for."""
-        bench, client = self.bench, self.bench.client
-        for stage in bench.plan.stages if bench.exporting["format"] == "al" else ():
-            client.export(bench.plan, stage=stage.stage, **bench.exporting)
+        setting, client = self.setting, self.setting.client
+        for stage in setting.plan.stages if setting.exporting["format"] == "al" else ():
+            client.export(setting.plan, stage=stage.stage, **setting.exporting)
         for run in map(client.get_run, self.against):
             if run.status == "void":
                 raise Refusal.conflict("run_void", f"The baseline's run {run.id} is void. Name another.")
-            if _protocol(theirs := client.get_plan(run.plan)) != _protocol(bench.plan):
-                detail = f"The baseline's run {run.id} is of {theirs.title}, which differs from {bench.plan.title}."
+            if _protocol(theirs := client.get_plan(run.plan)) != _protocol(setting.plan):
+                detail = f"The baseline's run {run.id} is of {theirs.title}, which differs from {setting.plan.title}."
                 raise Refusal.conflict("plan_changed", f"{detail} Name a run of this plan.")
-            if run.harness != bench.harness and "harness_mismatch" not in self.accept:
+            if run.harness != setting.harness and "harness_mismatch" not in self.accept:
                 detail = (
                     f"The baseline's run {run.id} is from the harness {run.harness}, which alone can move the score."
                 )
@@ -96,28 +93,32 @@ class Trial:
 
     def _load_candidate(self) -> None:
         """One run that grows by stage, or a run for each round."""
-        for number in range(1, self.bench.plan.rounds + 1):
-            each = Measurement(bench=self.bench, key=digest(self.key, number), label=self.label, metadata=self.metadata)
+        for number in range(1, self.setting.plan.rounds + 1):
+            each = Measurement(
+                setting=self.setting, key=digest(self.key, number), label=self.label, metadata=self.metadata
+            )
             each.refresh()
             each.recover()
             self.candidate.append(each)
         if done := len(_results(self.candidate)):
-            terminal.note(f"Going on from {counted(done, 'stored result')}. To start afresh, give another --label.")
+            self.setting.note(f"Going on from {counted(done, 'stored result')}. To start afresh, give another --label.")
 
     def _load_baseline(self, stage: int) -> None:
         """Anew at each stage, since somebody may have set, grown or voided it."""
-        bench, ids = self.bench, self.against
+        setting, ids = self.setting, self.against
         if not ids:
-            serving = bench.client.default_baseline(
-                bench.plan, harness=bench.harness, configuration=bench.configuration
+            serving = setting.client.default_baseline(
+                setting.plan, harness=setting.harness, configuration=setting.configuration
             )
             ids = serving.runs
-        runs = [bench.client.get_run(id) for id in ids]
-        self.baseline = [Measurement(bench=bench, key=run.metadata.get(KEY) or run.id, run=run) for run in runs]
+        runs = [setting.client.get_run(id) for id in ids]
+        self.baseline = [Measurement(setting=setting, key=run.metadata.get(KEY) or run.id, run=run) for run in runs]
         line = self.baseline_command and self.baseline_command.line
-        for _ in range(len(runs), 1 if bench.plan.stages else stage):
-            key = digest(bench.key, line, [each.key for each in self.baseline])
-            self.baseline.append(each := Measurement(bench=bench, key=key, label=runs[0].label if runs else "baseline"))
+        for _ in range(len(runs), 1 if setting.plan.stages else stage):
+            key = digest(setting.key, line, [each.key for each in self.baseline])
+            self.baseline.append(
+                each := Measurement(setting=setting, key=key, label=runs[0].label if runs else "baseline")
+            )
             each.refresh()
         self._has_baseline, self._is_set = bool(runs), len(runs) == len(self.baseline)
 
@@ -126,9 +127,7 @@ class Trial:
         if not self._is_set or self._lacking(self.baseline, stage):
             if not self.baseline_command:
                 raise self._no_baseline(stage)
-            with locked(
-                self.bench.folder / f"{self.bench.key}.lock", "another `try`, which measures the baseline"
-            ) as lock:
+            with self.setting.locked(self.setting.key, "another `try`, which measures the baseline") as lock:
                 self._load_baseline(stage)
                 for each in self.baseline:
                     each.recover()
@@ -146,8 +145,8 @@ class Trial:
         self._load_baseline(stage)  # Another `try` may have set one meanwhile.
         if not self._is_set and [run.id for run in _runs(self.baseline)] == [run.id for run in runs]:
             reason = "remeasured" if self._has_baseline else "adopted"
-            with self.bench.client.api.keyed(digest("baseline", [run.id for run in runs])):
-                terminal.note(f"Set the baseline {self.bench.client.set_baseline(runs, reason=reason).id}.")
+            with self.setting.client.api.keyed(digest("baseline", [run.id for run in runs])):
+                self.setting.note(f"Set the baseline {self.setting.client.set_baseline(runs, reason=reason).id}.")
 
     def _cover_candidate(self, stage: int) -> Comparison | None:
         """With `run_incomplete` accepted, gives the verdict on a stage that could not be filled, if it decides."""
@@ -161,19 +160,17 @@ class Trial:
             return comparison
         return None
 
-    def _fill(self, side: str, runs: Sequence[Measurement], stage: int, command: Harness, locks: list[int]) -> None:
+    def _fill(self, side: str, runs: Sequence[Measurement], stage: int, command: Command, locks: list[int]) -> None:
         for each in runs:
             for retry in range(self.max_retries + 1):
                 if not (lacking := each.lacks(stage)):
                     break
                 self._check_budget(stage)
                 price = self._prices()[side == "candidate"].total(lacking)
-                terminal.note(
-                    Styled(f"{self._title(stage)}, {side}: ", "bold"),
-                    f"{counted(sum(lacking.values()), 'attempt')}{' again' if retry else ''}",
-                    f", about {dollars(price)}." if price else ".",
-                    f" {dollars(spent)} spent so far." if (spent := self.spent()) else "",
-                )
+                attempts = f"{counted(sum(lacking.values()), 'attempt')}{' again' if retry else ''}"
+                about = f", about {dollars(price)}" if price else ""
+                so_far = f" {dollars(spent)} spent so far." if (spent := self.spent()) else ""
+                self.setting.note(f"{self._title(stage)}, {side}: {attempts}{about}.{so_far}")
                 try:
                     each.measure(stage, command, payer=self.key, locks=locks)
                 finally:
@@ -191,12 +188,14 @@ class Trial:
 
     def _compare(self, stage: int) -> Comparison:
         """Under a key, so that going on after a stop does not record a verdict again."""
-        client, runs = self.bench.client, _runs(self._candidate_at(stage))
+        client, runs = self.setting.client, _runs(self._candidate_at(stage))
         # The runs that the baseline gained for later rounds must not give this round a second chance.
-        met = self.baseline[:stage] if self.bench.plan.rounds > 1 else self.baseline
+        met = self.baseline[:stage] if self.setting.plan.rounds > 1 else self.baseline
         sides = [(run.id, run.unpriced_count) for run in (*runs, *_runs(met))]
         gaps = self._lacking(self._candidate_at(stage), stage)
-        covered = [not self._lacking([*self.baseline, *self.candidate], each.stage) for each in self.bench.plan.stages]
+        covered = [
+            not self._lacking([*self.baseline, *self.candidate], each.stage) for each in self.setting.plan.stages
+        ]
         with client.api.keyed(digest(sides, covered, gaps, self.accept, self.against)):
             self.comparison = client.compare(runs, baseline=self.against, accept=self.accept)
         return self.comparison
@@ -231,7 +230,7 @@ class Trial:
 
     def _prices(self) -> tuple[Prices, Prices]:
         """The baseline's, and the candidate's."""
-        baseline = Prices.of(self.bench.plan).seeing(_results(self.baseline))
+        baseline = Prices.of(self.setting.plan).seeing(_results(self.baseline))
         candidate = baseline.seeing(_results(self.candidate))
         return baseline if baseline.by_task else candidate, candidate
 
@@ -244,15 +243,15 @@ class Trial:
     def _title(self, stage: int) -> str:
         if self.stages == 1:
             return "The run"
-        return f"{'Stage' if self.bench.plan.stages else 'Round'} {stage} of {self.stages}"
+        return f"{'Stage' if self.setting.plan.stages else 'Round'} {stage} of {self.stages}"
 
     def _no_baseline(self, stage: int) -> Refusal:
-        bench, way_out = self.bench, "Give --baseline-command, which runs your unchanged agent"
+        setting, way_out = self.setting, "Give --baseline-command, which runs your unchanged agent"
         if not _runs(self.baseline) or (stage == 1 and not self._is_set):
-            detail = f"{bench.plan.title} has no baseline in {bench.harness}, so nothing was run."
+            detail = f"{setting.plan.title} has no baseline in {setting.harness}, so nothing was run."
             return Refusal.conflict("no_baseline", f"{detail} {way_out}, or submit a run with --set-baseline.")
         lacking = self._lacking(self.baseline, stage)
-        by_hand = f"fill its run {_runs(self.baseline)[0].id}" if bench.plan.stages else "set a baseline of more runs"
+        by_hand = f"fill its run {_runs(self.baseline)[0].id}" if setting.plan.stages else "set a baseline of more runs"
         detail = (
             f"{self._title(stage)} was not begun: the baseline lacks {counted(lacking.total(), 'attempt')} of it, "
             f"at {listing(lacking)}. {way_out}, or {by_hand}."

@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import click
-
+from evalsvc.client import Misuse
 from evalsvc.contract.plans import Export
 from evalsvc.refusal import Refusal, near_spellings
 
@@ -49,13 +48,13 @@ def shell_line(line: str, flag: str = "--command") -> str:
             around = {"": '"{}"', '"': "{}", "'": "'\"{}\"'"}[quote]
             token = around.format(f"${{{PLACEHOLDERS[name]}}}")
         elif name and not quote and (near := near_spellings(name, PLACEHOLDERS)):
-            raise click.UsageError(f"{flag} has no placeholder {token}. Did you mean {{{near[0]}}}?")
+            raise Misuse(f"{flag} has no placeholder {token}. Did you mean {{{near[0]}}}?")
         pieces.append(token)
     return "".join(pieces)
 
 
 @dataclass(frozen=True)
-class Harness:
+class Command:
     line: str  # as `shell_line` gives it
     timeout: int | None
     token: str  # which the command must not see

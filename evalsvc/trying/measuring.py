@@ -3,23 +3,23 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalsvc.cli import terminal
 from evalsvc.client import Client, Refusal
 from evalsvc.client.http import encode
 from evalsvc.contract.answer import Json
 from evalsvc.contract.plans import Plan
+from evalsvc.contract.result import Result
 from evalsvc.contract.runs import UNNAMED, Run
 from evalsvc.contract.task_names import name_among
 from evalsvc.contract.wording import counted
 from evalsvc.readers.results import copies
-from evalsvc.readers.results.result import NO_RESULT, SKIPPED, Result
+from evalsvc.readers.results.result import NO_RESULT, SKIPPED
 from evalsvc.readers.upload import Upload
-from evalsvc.trying.batches import Batch
-from evalsvc.trying.command import Harness
+from evalsvc.trying.batches import Batch, locked
+from evalsvc.trying.command import Command
 
 KEY = "try"  # in a run's metadata
 NO_RESULTS = ("no_results", "unknown_format", "empty_file", "job_summary_only")
@@ -32,7 +32,7 @@ def digest(*parts: object) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Bench:
+class Setting:
     """What the baseline and the candidate share. `exporting`, `reading` and `counting` are the client's keywords."""
 
     client: Client
@@ -48,6 +48,12 @@ class Bench:
     def key(self) -> str:
         return digest(self.plan.id, self.harness, self.configuration)
 
+    def note(self, text: str) -> None:
+        self.client.api.listener.note(text)
+
+    def locked(self, key: str, holder: str) -> AbstractContextManager[int]:
+        return locked(self.folder / f"{key}.lock", holder, self.client.api.listener)
+
     def repetitions(self, stage: int) -> dict[str, int]:
         """Of one run at that stage. On a plan without stages, each round is a whole run."""
         tasks = self.plan.stages[stage - 1].tasks if self.plan.stages else self.plan.tasks
@@ -58,7 +64,7 @@ class Bench:
 class Measurement:
     """A run that exists, or else the one that has or will have `key` in its metadata."""
 
-    bench: Bench
+    setting: Setting
     key: str
     label: str = ""
     metadata: Json | None = None
@@ -68,36 +74,42 @@ class Measurement:
 
     def refresh(self) -> None:
         """The service knows what is done, so another machine, or one that lost its files, goes on from there."""
-        bench, run = self.bench, self.run
+        setting, run = self.setting, self.run
         if run is None:
-            namesakes = bench.client.page("runs", limit=None, plan=bench.plan, metadata={KEY: self.key}).results
+            namesakes = setting.client.page("runs", limit=None, plan=setting.plan, metadata={KEY: self.key}).results
             standing = [each for each in namesakes if each.status != "void"]
             run, self._voided = standing[-1] if standing else None, len(namesakes) - len(standing)
-        self.run = bench.client.get_run(run) if run else None
+        self.run = setting.client.get_run(run) if run else None
 
     def lacks(self, stage: int) -> dict[str, int]:
         done = Counter(result.task for result in (self.run.results if self.run else ()) if result.score is not None)
-        return dict(Counter(self.bench.repetitions(stage)) - done)
+        return dict(Counter(self.setting.repetitions(stage)) - done)
 
     def batches(self) -> list[Batch]:
         """But for those of an earlier run of this key, which is void."""
-        found = Batch.all_in(self.bench.folder / digest(self.key))
+        found = Batch.all_in(self.setting.folder / digest(self.key))
         return [batch for batch in found if batch.run in (None, self.run and self.run.id)]
 
     def recover(self) -> None:
         """Stores what was paid for, but did not get through."""
         for batch in self.batches():
             if not batch.stored and (kept := self._store(batch)):
-                terminal.note(f"{counted(kept, 'result')} of an earlier call were not run again, from {batch.output}")
+                self.setting.note(
+                    f"{counted(kept, 'result')} of an earlier call were not run again, from {batch.output}"
+                )
 
-    def measure(self, stage: int, command: Harness, *, payer: str, locks: Sequence[int]) -> None:
+    def measure(self, stage: int, command: Command, *, payer: str, locks: Sequence[int]) -> None:
         """One call of the command, for the attempts that the run lacks. What a failing command wrote is stored too."""
-        bench = self.bench
-        of_plan = stage if bench.plan.stages else None
-        export = bench.client.export(bench.plan, stage=of_plan, missing_from=self.run, **bench.exporting)
-        values = {"plan_name": bench.plan.title, "harness": bench.harness, "configuration": bench.configuration or ""}
+        setting = self.setting
+        of_plan = stage if setting.plan.stages else None
+        export = setting.client.export(setting.plan, stage=of_plan, missing_from=self.run, **setting.exporting)
+        values = {
+            "plan_name": setting.plan.title,
+            "harness": setting.harness,
+            "configuration": setting.configuration or "",
+        }
         batch = Batch.begin(
-            bench.folder / digest(self.key), payer=payer, stage=stage, run=self.run.id if self.run else None
+            setting.folder / digest(self.key), payer=payer, stage=stage, run=self.run.id if self.run else None
         )
         failure, self._unread = None, ""
         try:
@@ -125,9 +137,11 @@ class Measurement:
                     self._send(batch, upload, exclusive=False)  # Another `try` got there first, so less is needed.
         except Refusal as refusal:
             if refusal.status < 500 and refusal.status not in (401, 403, 429):
-                terminal.note(f"Mend the files or the flags, or delete {batch.folder} to run those attempts again.")
+                self.setting.note(f"Mend the files or the flags, or delete {batch.folder} to run those attempts again.")
             else:
-                terminal.note("The results are kept, and the same command will send them without running them again.")
+                self.setting.note(
+                    "The results are kept, and the same command will send them without running them again."
+                )
             raise
         # Files that gave no result are read again next time, perhaps with the right flags.
         batch.stored, batch.run = upload is not None, self.run.id if self.run else None
@@ -160,7 +174,7 @@ class Measurement:
         )
 
     def _read_files(self, folder: Path) -> Upload:
-        client, reading = self.bench.client, self.bench.reading
+        client, reading = self.setting.client, self.setting.reading
         try:
             return client.read(folder, **reading)
         except Refusal as refusal:
@@ -174,7 +188,7 @@ class Measurement:
 
     def _send(self, batch: Batch, upload: Upload, *, exclusive: bool) -> None:
         """Of two that fill the same slots `exclusive`ly, or that make the same run, only one succeeds."""
-        bench = self.bench
+        setting = self.setting
         self.refresh()
         known = {(each.id, each.score is None) for each in self.run.results} if self.run else set()
         fresh = [
@@ -183,25 +197,25 @@ class Measurement:
         wanted = list(self._wanted(fresh, batch.stage))
         skipped = self._skipped(batch, wanted) if exclusive and len(fresh) == len(upload.results) else []
         if len(fresh) < len(upload.results):
-            terminal.note(f"The run has their ids already: {counted(len(upload.results) - len(fresh), 'result')}.")
+            self.setting.note(f"The run has their ids already: {counted(len(upload.results) - len(fresh), 'result')}.")
         if spare := len(fresh) - len(wanted):
-            terminal.note(f"Left out, since the run does not need them at this stage: {counted(spare, 'result')}.")
+            self.setting.note(f"Left out, since the run does not need them at this stage: {counted(spare, 'result')}.")
         if not wanted:
             return
         upload = replace(upload, results=[*wanted, *skipped])
         if self.run:
             key = digest(self.run.id, len(self.run.results)) if exclusive else None
-            self.run = bench.client.submit(upload, into=self.run, idempotency_key=key, **bench.counting)
+            self.run = setting.client.submit(upload, into=self.run, idempotency_key=key, **setting.counting)
             return
-        self.run = bench.client.submit(
+        self.run = setting.client.submit(
             upload,
-            plan=bench.plan,
-            harness=bench.harness,
-            configuration=bench.configuration or UNNAMED,
+            plan=setting.plan,
+            harness=setting.harness,
+            configuration=setting.configuration or UNNAMED,
             label=self.label,
             metadata={**(self.metadata or {}), KEY: self.key},
             idempotency_key=digest(self.key, self._voided),
-            **bench.counting,
+            **setting.counting,
         )
 
     def _skipped(self, batch: Batch, results: Sequence[Result]) -> list[Result]:
@@ -217,8 +231,8 @@ class Measurement:
 
     def _wanted(self, results: Sequence[Result], stage: int) -> Iterator[Result]:
         """The first that fill the empty slots, and their tasks' errors. The service judges tasks outside the plan."""
-        lacking, tasks = self.lacks(stage), {task.task for task in self.bench.plan.tasks}
-        zeros = {*self.bench.counting["errors_as_zero"], *(self.run.errors_as_zero if self.run else ())}
+        lacking, tasks = self.lacks(stage), {task.task for task in self.setting.plan.tasks}
+        zeros = {*self.setting.counting["errors_as_zero"], *(self.run.errors_as_zero if self.run else ())}
         room = Counter(lacking)
         for result in results:
             task = name_among(result.task, tasks, result.aliases)

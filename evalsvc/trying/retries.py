@@ -7,15 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import mkdtemp
 
-from evalsvc.cli.views.figures import amount
 from evalsvc.client.http import encode
 from evalsvc.contract.runs import Rebaseline
+from evalsvc.contract.wording import counted
 
 UNSENT = "unsent"  # a file in an attempt's folder, from the command's success until the service has answered
 
 
 @dataclass(frozen=True)
-class Attempts:
+class Retries:
     """Counted for each re-baseline and `command`, so a corrected command starts afresh."""
 
     folder: Path
@@ -31,7 +31,7 @@ class Attempts:
         """Why nothing may be done for it now."""
         if not (earlier := self._earlier(rebaseline)) or self.unsent(rebaseline):
             return None
-        tried = f"{amount(len(earlier), 'attempt')} with this command did not finish it"
+        tried = f"{counted(len(earlier), 'attempt')} with this command did not finish it"
         if len(earlier) >= self.most:
             return f"{tried}, so no more is spent. Mend the cause, then raise --max-attempts."
         ready_at = max(each.stat().st_mtime for each in earlier) + self.wait_seconds * 2 ** min(len(earlier) - 1, 10)

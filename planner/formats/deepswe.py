@@ -6,12 +6,12 @@ from evalsvc.limits import Limits
 from evalsvc.readers.tables import cells, values
 from evalsvc.readers.tables.columns import Schema
 from evalsvc.readers.tables.records import Record
-from evalsvc.readers.tables.row_filter import Selection
+from evalsvc.readers.tables.row_filter import RowFilter
 from evalsvc.readers.tables.scores import fraction_of
 from evalsvc.readers.tables.table import Row
 from evalsvc.readers.tables.token_names import counts_in
 from evalsvc.readers.tables.values import BadValue
-from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
+from planner.formats.gathering import KEPT, NO_OUTCOME, TrialCollector
 from planner.method.trials import configuration_name
 
 FILTERS = ("source", "eval_scope", "included_in_score", "errored")
@@ -29,7 +29,7 @@ def recognises(record: Record) -> bool:
     return record.fields.keys() >= {"source", "eval_scope", "task_name"}
 
 
-def is_selected(record: Record, schema: Schema, selection: Selection) -> bool:
+def is_selected(record: Record, schema: Schema, selection: RowFilter) -> bool:
     return selection.keeps(schema.layout_of(record.fields), tuple(record.fields.values()))
 
 
@@ -42,7 +42,7 @@ def from_table(row: Row) -> Record:
     return Record("", fields, row.number)
 
 
-def gather(record: Record, gathering: Gathering, limits: Limits) -> None:
+def gather(record: Record, gathering: TrialCollector, limits: Limits) -> None:
     row = record.fields
     if not row:
         raise BadValue("task_name", "is missing")

@@ -32,7 +32,7 @@ class Key(NamedTuple):
     submission: str
 
 
-class Gathering:
+class TrialCollector:
     def __init__(self, member: str, limits: Limits, price: Price | None = None) -> None:
         self._price = price
         self._member = member

@@ -9,16 +9,16 @@ from typing import Any, BinaryIO
 from evalsvc.limits import Limits
 from evalsvc.readers.results.options import ReadOptions
 from evalsvc.readers.results.table import FIELDS as RESULT_FIELDS
-from evalsvc.readers.survey import Glance, glance
+from evalsvc.readers.survey import FileSummary, glance
 from evalsvc.readers.tables.archives import Member, Unpacker
 from evalsvc.readers.tables.columns import AGENTS, Schema
-from evalsvc.readers.tables.row_filter import Selection
+from evalsvc.readers.tables.row_filter import RowFilter
 from evalsvc.readers.tables.table import Content, Row
 from evalsvc.readers.tables.text import nothing_readable, unreadable
 from evalsvc.readers.tables.values import BadValue, printable
 from evalsvc.refusal import Refusal, listing
 from planner.formats import deepswe, table
-from planner.formats.gathering import Gathering, Price
+from planner.formats.gathering import Price, TrialCollector
 from planner.formats.submissions import Submissions, by_submission, title_of
 from planner.method.common import Progress
 from planner.method.trials import Trials
@@ -77,7 +77,7 @@ def read_trials(
     if not of_harnesses and len(set(submission_of.values())) < 2:  # The refusal then says what a table of trials lacks.
         of_tables = set(submission_of.values())
 
-    gathering = Gathering(printable(name), limits, price)
+    gathering = TrialCollector(printable(name), limits, price)
     tables = _Tables(schema, gathering, limits)
     if of_tables:
         tables.read(members(), {member: each for member, each in submission_of.items() if each in of_tables})
@@ -100,7 +100,7 @@ def read_trials(
     return ImportedTrials(trials, excluded, "+".join(sorted(formats)), notes, gathering.priced)
 
 
-def _survey(members: Iterable[Member], schema: Schema, limits: Limits) -> dict[str, Glance]:
+def _survey(members: Iterable[Member], schema: Schema, limits: Limits) -> dict[str, FileSummary]:
     """Leaves out the members below a trial's folder, which hold whatever an agent wrote."""
     glances = {member.name: glance(member, schema, [deepswe], limits) for member in members}
     owners = {PurePosixPath(member).parent for member, each in glances.items() if each.owns_subfolders}
@@ -116,7 +116,7 @@ def _for_results(options: ReadOptions) -> ReadOptions:
 class _Tables:
     """The files whose rows name their own models."""
 
-    def __init__(self, schema: Schema, gathering: Gathering, limits: Limits) -> None:
+    def __init__(self, schema: Schema, gathering: TrialCollector, limits: Limits) -> None:
         self.formats: set[str] = set()
         self.notes: list[tuple[str, str]] = []
         self.misfit: Refusal | None = None
@@ -141,7 +141,7 @@ class _Tables:
 
     def _gather(self, member: str, submission: str, content: Content[Any]) -> None:
         rows = table.TrialTable(member, self._schema, self._gathering, self._limits)
-        selection = Selection(self._schema.where)
+        selection = RowFilter(self._schema.where)
         for number, item in enumerate(content):
             if not number:
                 self._gathering.start(member, submission)

@@ -24,7 +24,7 @@ _TASK_KEYS = ("id", "repetitions", "weight", "calibration", "publishedMeanCostUs
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
+class AlSelection:
     measure: Measure
     prices: Mapping[str, float]  # of one repetition of each task
     configuration: str
@@ -34,7 +34,7 @@ class Selection:
     excluded: tuple[str, ...]
 
 
-def read_selection(document: object, *, limits: Limits) -> Selection:
+def read_selection(document: object, *, limits: Limits) -> AlSelection:
     """From parsed JSON. A wrong shape is a 400 and a wrong value a 422; both carry the `field`."""
     try:
         return _read(document, limits)
@@ -42,7 +42,7 @@ def read_selection(document: object, *, limits: Limits) -> Selection:
         raise bad.refusal(CODE, "Not a valid al selection") from None
 
 
-def _read(document: object, limits: Limits) -> Selection:
+def _read(document: object, limits: Limits) -> AlSelection:
     if isinstance(document, dict) and document.get("schema") != al.SCHEMA:
         raise BadValue("selection.schema", f"must be {al.SCHEMA}. Send the file that `al benchmark run` reads")
     top = _object(document, "selection", _KEYS, optional=("manualExclusions",))
@@ -53,7 +53,7 @@ def _read(document: object, limits: Limits) -> Selection:
     tasks, prices = _tasks(top["tasks"], _repetitions(selector["iterationsPerTask"]), limits)
     budget = _between(selector["budgetUsd"], "selection.selector.budgetUsd", values.SMALLEST_COST, values.LARGEST_COST)
     _check_spend(top["estimatedPublishedSpendUsd"], al.total(prices[t.name] * t.repetitions for t in tasks), budget)
-    return Selection(
+    return AlSelection(
         measure=_measure(tasks),
         prices=prices,
         configuration=_configuration(selector, limits),

@@ -4,20 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
+from evalsvc.contract.result import Result
 from evalsvc.contract.task_names import without_prefix
 from evalsvc.limits import Limits
 from evalsvc.readers.harnesses.selecting import Conditions, several_conditions
 from evalsvc.readers.readings import Reading
 from evalsvc.readers.results.options import ReadOptions
-from evalsvc.readers.results.result import UNSCORED, Result
+from evalsvc.readers.results.result import UNSCORED
 from evalsvc.readers.results.scorings import scoring_of
 from evalsvc.readers.tables import values
 from evalsvc.readers.tables.archives import Member
 from evalsvc.readers.tables.columns import FILE, places_of
 from evalsvc.readers.tables.values import BadValue
-from evalsvc.readers.upload import Intake, Upload
+from evalsvc.readers.upload import Upload, UploadReader
 from evalsvc.refusal import Refusal, listing
-from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
+from planner.formats.gathering import KEPT, NO_OUTCOME, TrialCollector
 from planner.formats.table import named_configuration
 
 NAMING = ("model", "agent", "effort")
@@ -53,27 +54,29 @@ class Submissions:
         if len(parts) > 1 and all(len(_tasks(readings)) == 1 for readings in (folders or with_results).values()):
             whole = next(iter(parts)).rpartition("/")[0]
             parts = self._readings(dict.fromkeys(submission_of, whole))
-        for name, (intake, readings) in parts.items():
+        for name, (upload_reader, readings) in parts.items():
             try:
-                intake.add_readings(name, readings)
-                self.uploads[name] = intake.finish()
+                upload_reader.add_readings(name, readings)
+                self.uploads[name] = upload_reader.finish()
             except Refusal as refusal:
                 if any(reading.bears_results for reading in readings) and refusal.code != "no_rows_selected":
                     raise
                 self.skipped[name] = refusal
 
-    def _readings(self, submission_of: Mapping[str, str]) -> dict[str, tuple[Intake, list[Reading]]]:
-        parts: dict[str, tuple[Intake, list[Reading]]] = {}
+    def _readings(self, submission_of: Mapping[str, str]) -> dict[str, tuple[UploadReader, list[Reading]]]:
+        parts: dict[str, tuple[UploadReader, list[Reading]]] = {}
         held = 0
         for member in self._members():
             if (name := submission_of.get(member.name)) is not None:
-                intake, readings = parts.get(name) or parts.setdefault(name, (Intake(self._options, self._limits), []))
-                readings.append(intake.read(member))
+                upload_reader, readings = parts.get(name) or parts.setdefault(
+                    name, (UploadReader(self._options, self._limits), [])
+                )
+                readings.append(upload_reader.read(member))
                 held += len(readings[-1].found)
                 self._limits.check("snapshot_submitted_results", held, "results in submissions", "Send one table.")
         return parts
 
-    def gather(self, gathering: Gathering) -> list[tuple[str, str]]:
+    def gather(self, gathering: TrialCollector) -> list[tuple[str, str]]:
         """Returns the notes."""
         notes = []
         # One harness writes `benchmark/task` where another writes `task`.
@@ -138,7 +141,7 @@ def _variants(results: Sequence[Result], stated: Sequence[Conditions], options: 
     return sorted(varying)
 
 
-def _add(gathering: Gathering, result: Result, task: str, configuration: str, agent: str | None) -> None:
+def _add(gathering: TrialCollector, result: Result, task: str, configuration: str, agent: str | None) -> None:
     """A leaderboard's full score counts whole solutions, so a share of tests enters it as solved or not."""
     outcome = float(result.score == 1 and not result.broken) if result.total else result.score
     gathering.add(

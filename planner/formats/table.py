@@ -16,11 +16,11 @@ from evalsvc.readers.tables.columns import COMMON_FIELDS, SCORE_FIELDS, Field, S
 from evalsvc.readers.tables.conditions import Conditions
 from evalsvc.readers.tables.retries import REPLACED, RETRIED, Retries
 from evalsvc.readers.tables.scores import fraction_of
-from evalsvc.readers.tables.shared_names import Namesakes, Role
+from evalsvc.readers.tables.shared_names import Role, SharedNames
 from evalsvc.readers.tables.table import Row
 from evalsvc.readers.tables.values import BadValue
 from planner.formats import deepswe
-from planner.formats.gathering import KEPT, NO_OUTCOME, Gathering
+from planner.formats.gathering import KEPT, NO_OUTCOME, TrialCollector
 from planner.method.trials import configuration_name, split_configuration
 
 FIELDS = {
@@ -49,14 +49,14 @@ def schema(
 class TrialTable:
     """Adds the rows of one file or sheet to a gathering."""
 
-    def __init__(self, member: str, schema: Schema, gathering: Gathering, limits: Limits) -> None:
+    def __init__(self, member: str, schema: Schema, gathering: TrialCollector, limits: Limits) -> None:
         self._member = member
         self._schema = schema
         self._gathering = gathering
         self._limits = limits
         as_agents = " To import each as a configuration of its own, name the column (--column agent=HEADER)."
         self._conditions = Conditions(schema.where, other_way_out=as_agents)
-        self._namesakes = Namesakes(schema)
+        self._namesakes = SharedNames(schema)
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
         self._details = Details(member, schema)

@@ -6,9 +6,6 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evalsvc.contract.notice import Notice as Notice
-from evalsvc.contract.verdict import ALPHA as ALPHA
-
 TOLERANCE = 1e-9  # for money, and for a mean against a limit
 
 Floats: TypeAlias = NDArray[np.float64]

@@ -9,12 +9,13 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evalsvc.contract.plan_request import DEFAULT_MARGIN
+from evalsvc.contract.verdict import TestName
 from planner.method.common import TOLERANCE, Floats
 from planner.method.curves import Response
 from planner.method.stages import Stage
 
 ScaleName: TypeAlias = Literal["calibrated", "rank", "equal"]
-TestName: TypeAlias = Literal["exact", "transferred", "observed", "moderated"]
 
 SATURATION_LIMITS = (0.1, 0.9)
 
@@ -179,5 +180,5 @@ class Rules:
     """How a plan decides; frozen with it."""
 
     test: TestName = "exact"
-    margin: float = 0.05
+    margin: float = DEFAULT_MARGIN
     rounds: int = 1

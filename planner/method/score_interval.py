@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from planner.method.common import ALPHA, TOLERANCE
+from evalsvc.contract.verdict import ALPHA
+from planner.method.common import TOLERANCE
 
 
 def score_interval(means: ArrayLike, weights: ArrayLike, ends: tuple[float, float]) -> tuple[float, float] | None:

@@ -1,7 +1,6 @@
 """Thresholds for looking several times: Lan and DeMets's alpha spending, with the power function `alpha · t²`."""
 
 import math
-from bisect import bisect
 from collections.abc import Sequence
 from functools import cache
 
@@ -12,7 +11,7 @@ from scipy.special import ndtr
 
 Floats = NDArray[np.float64]
 
-HIGHEST_THRESHOLD, RESOLUTION = 8.0, 1e-11
+HIGHEST_THRESHOLD = 8.0
 DECIMALS = 4  # Thresholds enter a fingerprint, so the last bits of the arithmetic must not show.
 NODES_PER_SPREAD = 3
 FEWEST_NODES, MOST_NODES = 32, 1024
@@ -48,13 +47,13 @@ def nominal_alphas(information: Sequence[float], alpha: float = 0.05) -> list[fl
 
 
 def _threshold(positions: Floats, mass: Floats, spread: float, root_time: float, spent: float) -> float:
-    """By bisection, since loading `scipy.optimize` would add 24 MB to the service."""
+    from scipy.optimize import brentq  # It takes 24 MB, which an idle service need not hold.
 
-    def is_strict_enough(steps: int) -> bool:
+    def excess(threshold: float) -> float:
         # The mass is symmetric, so the lower tail equals the upper one.
-        return 2 * float(mass @ ndtr((positions - steps * RESOLUTION * root_time) / spread)) < spent
+        return 2 * float(mass @ ndtr((positions - threshold * root_time) / spread)) - spent
 
-    return RESOLUTION * bisect(range(round(HIGHEST_THRESHOLD / RESOLUTION)), False, key=is_strict_enough)
+    return HIGHEST_THRESHOLD if excess(HIGHEST_THRESHOLD) >= 0 else brentq(excess, 0, HIGHEST_THRESHOLD)
 
 
 def _survivors(positions: Floats, mass: Floats, spread: float, edge: float, finest: float) -> tuple[Floats, Floats]:

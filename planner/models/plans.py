@@ -5,9 +5,10 @@ from typing import Any, cast
 
 from django.db import models
 
+from evalsvc.contract.verdict import TestName
 from evalsvc.core.models import Owned
 from planner.method.curves import Response
-from planner.method.measure import LinearScale, Measure, MeasuredTask, RankScale, Rules, ScaleName, Shrinkage, TestName
+from planner.method.measure import LinearScale, Measure, MeasuredTask, RankScale, Rules, ScaleName, Shrinkage
 from planner.method.stages import Stage
 from planner.models.analyses import Ranking, Search
 from planner.models.snapshots import Snapshot

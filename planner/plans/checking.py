@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from evalsvc.contract.notice import Notice
 from evalsvc.core.jobs.queueing import require_done
 from planner.defects import defect_notices
-from planner.method.common import Notice
 from planner.models import Plan, Ranking
 
 

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from django.conf import settings
 
+from evalsvc.contract.plan_request import PlanRequest
 from evalsvc.core.acting import Actor, digest
 from evalsvc.refusal import Refusal, listing
 from planner.defects import defective_tasks
@@ -21,8 +22,8 @@ from planner.models import Plan
 from planner.models.plans import stored_tasks
 from planner.plans.groups import checked_groups, group_notices
 from planner.plans.notices import plan_notices
-from planner.plans.request import PlanRequest, checked
-from planner.plans.sources import Choice, choose, market_for
+from planner.plans.request import checked
+from planner.plans.sources import ChosenTasks, bank_for, choose
 from planner.pricing import full_suite_cost
 from planner.snapshots.reading import load_tasks
 
@@ -32,7 +33,7 @@ DEFAULT_EFFECT = 0.05
 @dataclass(frozen=True)
 class Draft:
     plan: Plan  # not saved, and without a version
-    choice: Choice
+    choice: ChosenTasks
     trials: dict[str, TaskTrials]  # the published runs of its tasks, if it has a published configuration
 
     @property
@@ -44,7 +45,7 @@ class Draft:
     def methods(self) -> SideBySide | None:
         """What each method would buy for the same money. Only a plan from a ranking has it."""
         selection = self.choice.selection
-        return side_by_side(selection.market, selection.request, selection) if selection else None
+        return side_by_side(selection.bank, selection.request, selection) if selection else None
 
     @cached_property
     def outlook(self) -> tuple[Prospect, ...]:
@@ -110,7 +111,7 @@ def draft_plan(actor: Actor, *, name: str = "", **request: Unpack[PlanRequest]) 
         plan.published_score = published_score(measure, trials, position)
         plan.full_suite_usd = full_suite_cost(published, choice.prices_from)
         raw_score = mean_raw_score(measure, trials, position)
-    plan.warnings = [asdict(notice) for notice in plan_notices(plan, choice, raw_score, market_for(actor, choice))]
+    plan.warnings = [asdict(notice) for notice in plan_notices(plan, choice, raw_score, bank_for(actor, choice))]
     plan.warnings += map(asdict, group_notices(plan))
     return Draft(plan, choice, trials)
 

@@ -4,14 +4,14 @@ from typing import Unpack
 
 from django.utils import timezone
 
+from evalsvc.contract.plan_request import PlanRequest
+from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import new_id
 from evalsvc.refusal import Refusal
-from planner.method.compare.wording import counted
 from planner.models import Plan
 from planner.plans.drafting import draft_plan, refuse_defective
-from planner.plans.request import PlanRequest
 from planner.signals import plan_archived
 
 

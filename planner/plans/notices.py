@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 
+from evalsvc.contract.notice import Notice
 from evalsvc.refusal import listing
 from planner.formats.exports.al import SOURCE_URL, cannot_run
-from planner.method.common import Notice
 from planner.method.compare import can_be_significant
 from planner.method.measure import is_saturated
 from planner.method.select.advice import plan_advice
-from planner.method.select.bank import Market
+from planner.method.select.bank import TaskBank
 from planner.models import Plan
 from planner.plans.exporting import document_of
-from planner.plans.sources import Choice
+from planner.plans.sources import ChosenTasks
 from planner.pricing import price_notices
 
 
-def plan_notices(plan: Plan, choice: Choice, mean_raw_score: float | None, market: Market | None) -> Iterator[Notice]:
+def plan_notices(
+    plan: Plan, choice: ChosenTasks, mean_raw_score: float | None, bank: TaskBank | None
+) -> Iterator[Notice]:
     yield from choice.notices
     if reason := can_be_significant(plan.measure, plan.rules, choice.published.cells if choice.published else {}):
         yield Notice("never_significant", reason)
@@ -26,7 +28,7 @@ def plan_notices(plan: Plan, choice: Choice, mean_raw_score: float | None, marke
             "agent of this level passes some of the time."
         )
         yield Notice("saturated", detail)
-    yield from plan_advice(plan.measure, plan.rules, market)
+    yield from plan_advice(plan.measure, plan.rules, bank)
     by_rank = plan.method in ("correlation", "information")
     if (
         by_rank

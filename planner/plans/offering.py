@@ -5,7 +5,7 @@ from planner.method.compare.arms import Offer
 from planner.method.measure import Measure
 from planner.method.select.offers import targeted_offer
 from planner.models import Plan, Ranking
-from planner.plans.sources import market_of
+from planner.plans.sources import bank_of
 from planner.snapshots.reading import Published
 
 
@@ -23,4 +23,4 @@ def offer_for(
     if not ranking:
         return None
     published = Published.if_any(plan.snapshot, configuration or plan.configuration)
-    return targeted_offer(market_of(actor, ranking, published, None), present, level, effect, most_runs)
+    return targeted_offer(bank_of(actor, ranking, published, None), present, level, effect, most_runs)

@@ -8,31 +8,31 @@ from typing import Any
 
 from django.conf import settings
 
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.plan_request import PlanRequest
 from evalsvc.core.acting import Actor
 from evalsvc.core.jobs.queueing import require_done
 from evalsvc.refusal import Refusal, listing
 from planner.defects import defective_tasks
 from planner.formats.selection import read_selection
-from planner.method.common import Notice
 from planner.method.measure import Measure, equal_measure
-from planner.method.select.bank import Market, Request
+from planner.method.select.bank import Request, TaskBank
 from planner.method.select.listed import in_stages
 from planner.method.select.scan import Walk
 from planner.method.select.selection import Selection, select
 from planner.models import Ranking, Search, Snapshot
 from planner.plans.groups import checked_groups
-from planner.plans.request import PlanRequest
 from planner.pricing import BaselinePrices, task_prices
 from planner.snapshots import reading
 from planner.snapshots.curves import curves_of
 from planner.snapshots.reading import Published
 
-# A plan's `options` hold these only if they were asked for.
-OPTIONAL = ("level", "budget_share", "max_repetitions", "stages", "seed")
+# A plan keeps as its `options` what the method was asked, but for the two that are fields of their own.
+STORED_OPTIONS = Request.__annotations__.keys() - {"method", "budget_usd"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class ChosenTasks:
     measure: Measure
     prices: Mapping[str, float | None]
     fields: dict[str, Any]  # The plan's fields that say where the tasks came from.
@@ -46,7 +46,7 @@ class Choice:
         return self.selection.walk if self.selection else None
 
 
-def choose(actor: Actor, request: PlanRequest) -> Choice:
+def choose(actor: Actor, request: PlanRequest) -> ChosenTasks:
     if "ranking" in request:
         return from_ranking(actor, request)
     if "search" in request:
@@ -54,7 +54,7 @@ def choose(actor: Actor, request: PlanRequest) -> Choice:
     return from_tasks(actor, request) if "tasks" in request else from_selection(actor, request)
 
 
-def from_ranking(actor: Actor, request: PlanRequest) -> Choice:
+def from_ranking(actor: Actor, request: PlanRequest) -> ChosenTasks:
     ranking, prices_from = request["ranking"], request.get("prices_from")
     method, repetitions = request["method"], request.get("repetitions", 1)
     most = max(repetitions, request.get("max_repetitions", 1))
@@ -64,22 +64,19 @@ def from_ranking(actor: Actor, request: PlanRequest) -> Choice:
     require_done(ranking)
     snapshot = ranking.snapshot
     published = _published_for(snapshot, request)
-    market = market_of(actor, ranking, published, prices_from)
-    options: dict[str, Any] = {
-        "max_tasks": request.get("max_tasks"),
-        "repetitions": repetitions,
-        "min_headroom": request.get("min_headroom", 0.0),
-        "exclude": sorted(set(request.get("exclude", ()))),
-    } | {name: value for name, value in request.items() if name in OPTIONAL}
+    bank = bank_of(actor, ranking, published, prices_from)
+    options: dict[str, Any] = {"max_tasks": None, "repetitions": 1, "min_headroom": 0.0}
+    options |= {name: value for name, value in request.items() if name in STORED_OPTIONS}
+    options["exclude"] = sorted(set(request.get("exclude", ())))
     at_level = {"level": published.configuration.full_score} if published else {}
-    selection = select(market, Request(method=method, budget_usd=request.get("budget_usd"), **at_level | options))
+    selection = select(bank, Request(method=method, budget_usd=request.get("budget_usd"), **at_level | options))
     fields = _origin(method, snapshot, published.configuration.name if published else "") | {
         "ranking": ranking,
         "budget_usd": request.get("budget_usd"),
         "share_of_pass": selection.share_of_pass,
         "options": options,
     }
-    return Choice(
+    return ChosenTasks(
         measure=selection.measure,
         prices=selection.prices,
         fields=fields,
@@ -90,21 +87,21 @@ def from_ranking(actor: Actor, request: PlanRequest) -> Choice:
     )
 
 
-def market_for(actor: Actor, choice: Choice) -> Market | None:
+def bank_for(actor: Actor, choice: ChosenTasks) -> TaskBank | None:
     """What else the plan's money could buy. That takes a ranking, so a plan from another source borrows the newest."""
     if choice.selection:
-        return choice.selection.market
+        return choice.selection.bank
     if not (choice.measure.response and (snapshot := choice.fields["snapshot"])):
         return None
     ranking = snapshot.rankings.filter(status=Ranking.Status.DONE).first()
-    return market_of(actor, ranking, choice.published, choice.prices_from) if ranking else None
+    return bank_of(actor, ranking, choice.published, choice.prices_from) if ranking else None
 
 
-def market_of(
+def bank_of(
     actor: Actor, ranking: Ranking, published: Published | None, prices_from: BaselinePrices | None
-) -> Market:
+) -> TaskBank:
     snapshot = ranking.snapshot
-    return Market(
+    return TaskBank(
         ranking=ranking.records(),
         min_runs=ranking.min_runs,
         curves=curves_of(snapshot),
@@ -134,12 +131,12 @@ def _published_for(snapshot: Snapshot, request: PlanRequest) -> Published | None
     return None
 
 
-def from_search(search: Search) -> Choice:
+def from_search(search: Search) -> ChosenTasks:
     require_done(search)
     assert search.result
     tasks, published = search.result["tasks"], Published.of(search.snapshot, search.reference)
     fields = _origin("search", search.snapshot, search.reference) | {"search": search, "budget_usd": search.budget_usd}
-    return Choice(
+    return ChosenTasks(
         measure=with_curves(equal_measure({task["task"]: task["repetitions"] for task in tasks}), published),
         prices={task["task"]: task["price_usd"] for task in tasks},
         fields=fields | {"prices_from": search.prices_from, "options": {"exclude": search.exclude}},
@@ -148,7 +145,7 @@ def from_search(search: Search) -> Choice:
     )
 
 
-def from_tasks(actor: Actor, request: PlanRequest) -> Choice:
+def from_tasks(actor: Actor, request: PlanRequest) -> ChosenTasks:
     tasks, snapshot, prices_from = request["tasks"], request.get("snapshot"), request.get("prices_from")
     configuration, repetitions = request.get("configuration", ""), request.get("repetitions", 1)
     exclude = sorted(set(request.get("exclude", ())))
@@ -188,7 +185,7 @@ def from_tasks(actor: Actor, request: PlanRequest) -> Choice:
         raise Refusal.malformed("invalid_request", "For a list of tasks, `seed` goes with `stages`.")
     method = "all" if isinstance(tasks, str) else "tasks"
     fields = _origin(method, snapshot, published.configuration.name if published else configuration)
-    return Choice(
+    return ChosenTasks(
         measure=measure,
         prices=prices,
         fields=fields | {"options": options},
@@ -198,7 +195,7 @@ def from_tasks(actor: Actor, request: PlanRequest) -> Choice:
     )
 
 
-def from_selection(actor: Actor, request: PlanRequest) -> Choice:
+def from_selection(actor: Actor, request: PlanRequest) -> ChosenTasks:
     """Without `snapshot`, the team's import of the selection's own source stands in, if there is one."""
     read = read_selection(request["selection"], limits=settings.LIMITS)
     if snapshot := request.get("snapshot"):
@@ -215,7 +212,9 @@ def from_selection(actor: Actor, request: PlanRequest) -> Choice:
         "source_sha256": read.source_sha256,
         "on_partial_scores": True,
     }
-    return Choice(measure=with_curves(read.measure, published), prices=read.prices, fields=fields, published=published)
+    return ChosenTasks(
+        measure=with_curves(read.measure, published), prices=read.prices, fields=fields, published=published
+    )
 
 
 def with_curves(measure: Measure, published: Published | None) -> Measure:

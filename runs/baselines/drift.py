@@ -5,7 +5,7 @@ from dataclasses import replace
 from django.conf import settings
 
 from evalsvc.contract.sentences import drift_summary
-from evalsvc.contract.verdict import Drift as Drift
+from evalsvc.contract.verdict import Drift
 from planner.method.compare import Context, compare_arms
 from planner.method.compare.staging import shared_stage
 from planner.plans.levels import measure_for

@@ -3,20 +3,15 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from evalsvc.core.acting import Actor, digest
 from evalsvc.core.events import record
 from evalsvc.refusal import Refusal
-from planner.models import Plan
-from runs.models import Baseline, Harness, Rebaseline, Run, Schedule
+from runs.models import Baseline, Rebaseline, Run, Schedule
+from runs.models.standing import open_rebaselines
 from runs.results.configurations import follow_default
-
-
-def open_rebaselines(actor: Actor, *, plan: Plan, harness: Harness, configuration: str) -> QuerySet[Rebaseline]:
-    same = {"plan__protocol": plan.protocol, "harness": harness, "configuration": configuration}
-    return actor.all(Rebaseline).filter(outcome="", **same)
 
 
 def stages_to_measure(setting: Schedule | Rebaseline) -> int | None:

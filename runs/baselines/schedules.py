@@ -16,10 +16,9 @@ from evalsvc.refusal import Refusal, did_you_mean, listing
 from planner.models import Plan
 from runs.baselines.calendar import due_in, month_after, month_of
 from runs.baselines.rebaselines import stages_to_measure
-from runs.baselines.setting import standing_baselines
 from runs.models import Rebaseline, Schedule
-from runs.results.configurations import configuration_for
-from runs.submitting import harness_named
+from runs.models.standing import standing_baselines
+from runs.results.configurations import configuration_for, harness_named
 
 DEFAULT_TIME = time(0, 0)
 

@@ -1,60 +1,39 @@
 """Baselines: a plan as measured in the team's own harness."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from statistics import fmean
 from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Max, Q
 from django.utils import timezone
 
 from evalsvc.contract.conditions import caution, doubts_in
+from evalsvc.contract.notice import Notice
 from evalsvc.contract.sentences import paragraph
+from evalsvc.contract.verdict import Drift
 from evalsvc.contract.wording import counted, percent
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import Role
-from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
-from planner.method.common import Notice
 from planner.method.select.prices import RealPrices
-from planner.method.stages import cost_of
-from planner.models import Plan
-from planner.pricing import BaselinePrices, task_prices
-from runs.baselines.drift import Drift, measure_drift
+from planner.pricing import BaselinePrices
+from runs.baselines.drift import measure_drift
 from runs.baselines.rebaselines import close_rebaselines
 from runs.baselines.withdrawal import withdraw_drift
 from runs.comparing.conditions import scored_errors
-from runs.models import Baseline, Harness, Run
-from runs.models.verdicts import later_than
+from runs.models import Baseline, Run
+from runs.models.standing import current_baseline, standing_baselines
 from runs.results import guards
 from runs.results.configurations import retarget_schedules
+from runs.results.costs import cost_figures, task_costs
 from runs.results.dates import checked_ran_at
 from runs.results.figures import figures_of
-from runs.results.ledger import counted_by_task, scores_by_task
+from runs.results.ledger import scores_by_task
 from runs.results.pools import Pool
 
 SAME_BASELINE = Notice("same_baseline", "These runs were the baseline already, for the same reason.")
-
-
-def standing_baselines(actor: Actor) -> QuerySet[Baseline]:
-    """Those without a void run, the latest first."""
-    return actor.all(Baseline).filter(void=False).order_by("-effective_at", "-id")
-
-
-def current_baseline(actor: Actor, *, plan: Plan, harness: Harness, configuration: str) -> Baseline | None:
-    """The latest of that configuration, which still serves its runs after an upgrade to another."""
-    same = standing_baselines(actor).filter(plan__protocol=plan.protocol, harness=harness, configuration=configuration)
-    return same.first()
-
-
-def with_currency(baselines: QuerySet[Baseline]) -> QuerySet[Any]:
-    """Marks as `current` those that no later baseline has followed, in their configuration or by an upgrade."""
-    same = {name: OuterRef(name) for name in ("harness", "plan__protocol")}
-    follows = Q(configuration=OuterRef("configuration")) | Q(replaces__configuration=OuterRef("configuration"))
-    later = Baseline.objects.filter(follows, later_than(OuterRef("effective_at"), OuterRef("id")), **same, void=False)
-    return baselines.annotate(current=Q(void=False) & ~Exists(later))
 
 
 def set_baseline(
@@ -228,12 +207,6 @@ def prices_of(baseline: Baseline) -> BaselinePrices:
     return BaselinePrices(baseline.pk, baseline.configuration, RealPrices(baseline.task_costs, baseline.cost_ratio))
 
 
-def full_suite_cost(pool: Pool) -> float | None:
-    """One run of every published task: at the pool's own prices where it has them, else at the published ones."""
-    listed = pool.published.configuration.full_suite_usd if pool.published else None
-    return listed and listed * (_cost_figures(pool, pool.stage)["cost_ratio"] or 1.0)
-
-
 def _figures(pool: Pool) -> dict[str, object]:
     """On a plan in stages, at the last that its runs cover."""
     stage = pool.stage
@@ -250,32 +223,12 @@ def _figures(pool: Pool) -> dict[str, object]:
         "predicted_full_score": measure.predicted_full_score(score),
         "published_score": published,
         "harness_gap": None if published is None else score - published,
-        **_cost_figures(pool, stage),
+        **cost_figures(pool, stage),
     }
 
 
-def _cost_figures(pool: Pool, stage: int | None) -> dict[str, Any]:
-    plan, repetitions, costs = pool.plan, pool.plan.repetitions_at(stage), _task_costs(pool)
-    listed: Mapping[str, float | None] = task_prices(pool.published, None)
-    if not listed and plan.method == "selection" and pool.configuration == plan.configuration:
-        listed = plan.prices
-    in_stage = _mean_costs(counted_by_task(pool.results_within(repetitions)))
-    paid, published = cost_of(repetitions, in_stage), cost_of(repetitions, listed)
-    return {"cost_usd": paid, "cost_ratio": paid / published if paid and published else None, "task_costs": costs}
-
-
-def _task_costs(pool: Pool) -> dict[str, float]:
-    return _mean_costs(counted_by_task(pool.results))
-
-
-def _mean_costs(counted: Mapping[str, Sequence[Result]]) -> dict[str, float]:
-    """A task with any unpriced result is left out: missing costs are not random, since timeouts lose theirs."""
-    costs = {task: [result.cost_usd for result in results if result.cost_usd] for task, results in counted.items()}
-    return {task: fmean(known) for task, known in costs.items() if len(known) == len(counted[task])}
-
-
 def _notices(pool: Pool) -> Iterator[Notice]:
-    if len(_task_costs(pool)) < len(pool.counted):
+    if len(task_costs(pool)) < len(pool.counted):
         yield Notice("unpriced", "Some results have no cost, so comparisons with this baseline may not judge cost.")
 
 

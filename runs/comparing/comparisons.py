@@ -1,7 +1,7 @@
 """A candidate against a baseline."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import cast
 
@@ -22,7 +22,6 @@ from planner.method.compare import Context, Noise, compare_arms
 from planner.method.compare.verdict import confirm_arms
 from planner.plans.levels import measure_for
 from planner.plans.offering import offer_for
-from runs.baselines.setting import current_baseline, full_suite_cost, standing_baselines
 from runs.comparing import conditions
 from runs.comparing.confirming import check_confirmation, family_of, withhold_if_doubtful
 from runs.comparing.explaining import explanation_fields
@@ -30,7 +29,9 @@ from runs.comparing.power import noise_of
 from runs.comparing.pricing import pricing_notices
 from runs.comparing.scoring import on_one_scoring
 from runs.models import Baseline, Comparison, Run
+from runs.models.standing import current_baseline, standing_baselines
 from runs.results import guards
+from runs.results.costs import full_suite_cost
 from runs.results.pools import Pool
 from runs.results.resending import refuse_other_candidates_files
 
@@ -170,5 +171,5 @@ def judge_comparison(
         candidate_name=after.name,
         baseline_name=before.name,
         p_value=verdict.score.evidence.p_value if verdict.score.evidence else None,
-        errors={"baseline": before.errors(), "candidate": after.errors()},
+        errors={"baseline": asdict(before.errors()), "candidate": asdict(after.errors())},
     )

@@ -14,8 +14,8 @@ from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
 from evalsvc.refusal import listing
 from planner.defects import flagged_tasks
-from runs.baselines.rebaselines import open_rebaselines
 from runs.models import Baseline, Comparison
+from runs.models.standing import open_rebaselines
 from runs.results.notices import doubtfully_scored
 from runs.results.pools import Pool
 

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from evalsvc.contract.explanation import MOST_FALLS, Attempt, MetricChange, TaskAttempts, moved
+from evalsvc.contract.result import Result
 from evalsvc.contract.verdict import TaskVerdict, Verdict
-from evalsvc.readers.results.result import Result
 from planner.method.compare.arms import pair
 from planner.method.compare.groups import compare_groups
 from planner.method.compare.metrics import compare_metric

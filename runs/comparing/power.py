@@ -9,20 +9,20 @@ from typing import Any
 from django.conf import settings
 from django.db.models import prefetch_related_objects
 
+from evalsvc.contract.result import Result
 from evalsvc.core.acting import Actor, digest
 from evalsvc.readers.results import copies
-from evalsvc.readers.results.result import Result
 from evalsvc.readers.tables.values import WEB_ADDRESS
 from planner.defects import defect_notices
 from planner.method.compare import Noise, Power, plan_power
 from planner.method.compare.aim import likely_level
 from planner.method.measure import Measure
 from planner.models import Plan
-from planner.plans.drafting import DEFAULT_EFFECT
+from planner.plans.drafting import DEFAULT_EFFECT, Draft
 from planner.plans.levels import measure_for
 from planner.snapshots.reading import Published
 from runs.models import Baseline, Comparison, Harness, Run
-from runs.reports.capacity import latest_baseline
+from runs.models.standing import latest_baseline
 from runs.results.configurations import configuration_for
 from runs.results.pools import Pool
 from runs.results.replaying import ledger_of
@@ -178,3 +178,12 @@ def _adopted_changes(plan: Plan) -> dict[tuple[Any, str], list[Any]]:
         is_first = (harness, configuration) not in changes
         changes[harness, configuration] += [id] if reason == Baseline.Reason.ADOPTED and not is_first else []
     return changes
+
+
+def power_of_draft(actor: Actor, draft: Draft, effect: float = DEFAULT_EFFECT) -> Power:
+    """Uses the team's own runs, if it has run the same plan in this configuration before."""
+    plan = draft.plan
+    same = {"plan__protocol": plan.protocol, "configuration": plan.configuration}
+    if actor.all(Run).filter(**same, status=Run.Status.COMPLETE).exists():
+        return power_of(actor, plan, effect=effect, configuration=plan.configuration or None, simulate=False)
+    return draft.power(effect)

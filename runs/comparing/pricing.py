@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import Result
 from evalsvc.contract.wording import counted
-from evalsvc.readers.results.result import Result
 from planner.method.trials import split_configuration
 from planner.rates import usage_in
 from runs.results.pools import Pool

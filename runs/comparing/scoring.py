@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import Result
 from evalsvc.contract.wording import counted
-from evalsvc.readers.results.result import Result
 from evalsvc.readers.results.scorings import scored_differently, scoring_of
 from evalsvc.refusal import Refusal, listing
 from runs.results.pools import Pool

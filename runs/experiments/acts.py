@@ -10,10 +10,10 @@ from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal, listing
-from runs.baselines.setting import current_baseline
 from runs.comparing.comparisons import store_comparison
 from runs.experiments.judging import judge
 from runs.models import Baseline, Experiment, Run
+from runs.models.standing import current_baseline
 from runs.models.verdicts import with_holm
 from runs.results import guards
 from runs.results.configurations import default_configuration

@@ -12,9 +12,9 @@ from django.utils import timezone
 from evalsvc.contract.conditions import caution, doubts_in
 from evalsvc.contract.experiment import Candidate, Entrant, doubts_of, summary
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import Result
 from evalsvc.contract.sentences import paragraph
 from evalsvc.core.acting import Actor, digest
-from evalsvc.readers.results.result import Result
 from evalsvc.refusal import listing
 from planner.defects import defect_notices
 from planner.method.compare.arms import Arm

@@ -10,8 +10,8 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
-from evalsvc.contract.comparison import StoredVerdict
 from evalsvc.contract.presentation import DriftPresentation, Presentation
+from evalsvc.contract.stored_verdict import StoredVerdict
 from evalsvc.contract.verdict import Drift
 from evalsvc.core.models import Owned
 from planner.method.compare.holm import holm

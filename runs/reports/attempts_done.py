@@ -6,7 +6,7 @@ from planner.formats.plan import Done
 from planner.models import Plan
 from runs.models import Run
 from runs.results import guards
-from runs.submitting import ledger_of
+from runs.results.replaying import ledger_of
 
 
 def attempts_done(run: Run, plan: Plan) -> Done:

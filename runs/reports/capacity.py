@@ -7,8 +7,7 @@ from evalsvc.core.acting import Actor
 from planner.method.common import TOLERANCE
 from planner.models import Plan
 from planner.snapshots.reading import Published
-from runs.baselines.setting import standing_baselines
-from runs.models import Baseline
+from runs.models.standing import latest_baseline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,17 +29,6 @@ def comparisons_a_month(monthly_budget_usd: float, run_cost_usd: float | None) -
     if not run_cost_usd:
         return None
     return max(0, math.floor((monthly_budget_usd - run_cost_usd + TOLERANCE) / run_cost_usd))
-
-
-def latest_baseline(
-    actor: Actor, plan: Plan, harness: str | None = None, configuration: str | None = None
-) -> Baseline | None:
-    baselines = standing_baselines(actor).filter(plan__protocol=plan.protocol)
-    if harness:
-        baselines = baselines.filter(harness__name=harness)
-    if configuration:
-        baselines = baselines.filter(configuration=configuration)
-    return baselines.first()
 
 
 def capacity(

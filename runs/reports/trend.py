@@ -10,8 +10,8 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from evalsvc.contract.trend import Change, Trend, TrendLine, TrendPoint
 from evalsvc.core.acting import Actor
 from planner.models import Plan
-from runs.baselines.setting import standing_baselines
 from runs.models import Baseline, Comparison, Experiment, Run
+from runs.models.standing import standing_baselines
 from runs.models.verdicts import with_holm
 
 MOST_BASELINES, MOST_RUNS = 200, 150

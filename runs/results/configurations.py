@@ -1,4 +1,4 @@
-"""The one rule for the configuration of a run, an experiment or a schedule that names none."""
+"""The one rule for the harness and the configuration of a run, an experiment or a schedule."""
 
 from contextlib import suppress
 
@@ -8,7 +8,7 @@ from evalsvc.core.events import record
 from evalsvc.refusal import Refusal, listing
 from planner.models import Plan
 from planner.snapshots.reading import require_configuration
-from runs.models import Baseline, Schedule
+from runs.models import Baseline, Harness, Schedule
 
 
 def configuration_for(plan: Plan, given: str | None, harness: str | None = None) -> str:
@@ -56,3 +56,7 @@ def follow_default(actor: Actor, schedule: Schedule) -> None:
             f"to {configuration or 'the unnamed configuration'}."
         )
         record("schedule.changed", schedule, detail, by=actor, plan_name=schedule.plan.name)
+
+
+def harness_named(actor: Actor, name: str) -> Harness:
+    return Harness.objects.get_or_create(team_id=actor.team_id, name=name, defaults={"created_by": actor.name})[0]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.utils import timezone
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 from evalsvc.refusal import Refusal
 
 CLOCK_ERROR = timedelta(minutes=5)

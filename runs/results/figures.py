@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 from planner.method.common import TOLERANCE
 from planner.method.measure import Measure
 from planner.method.score_interval import score_interval

@@ -8,12 +8,12 @@ from itertools import pairwise
 from django.db import transaction
 
 from evalsvc.contract.conditions import CONDITIONS
+from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
 from evalsvc.core.events import record
 from evalsvc.readers.results.result import NO_TOKENS
 from evalsvc.refusal import Refusal, listing
-from planner.method.common import Notice
 from planner.models import Plan
 from runs.models import Run
 from runs.results.notices import NEVER_RAN_CAUSE

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from shlex import quote
 from typing import Any
 
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import Result
 from evalsvc.contract.task_names import name_among
 from evalsvc.readers.results import copies
 from evalsvc.readers.results.freshness import uncounted
-from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS
 from evalsvc.refusal import Refusal, listing, near_spellings
-from planner.method.common import TOLERANCE, Notice
+from planner.method.common import TOLERANCE
 from planner.rates import counts_tokens
 
 IDENTITIES = ("id", "repetition", "trial")  # the strongest first

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.result import Result
 from evalsvc.contract.scales import scale_note
 from evalsvc.contract.wording import counted, percent
-from evalsvc.readers.results.result import CACHED_REPEAT, NO_TOKENS, SCORED_ERRORS, Result
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_TOKENS, SCORED_ERRORS
 from evalsvc.refusal import listing
 from planner.method.common import TOLERANCE
 from planner.rates import counts_tokens

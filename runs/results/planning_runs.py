@@ -6,8 +6,8 @@ Tasks are chosen partly for how those runs happened to go, so an unchanged agent
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.results import copies
-from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal
 from runs.models import Run
 from runs.results.ledger import Ledger

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any
 
 from django.conf import settings
 from django.db.models import prefetch_related_objects
 
+from evalsvc.contract.result import Result
+from evalsvc.contract.stored_verdict import ArmErrors
 from evalsvc.core.acting import digest
-from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
 from planner.method import compare
 from planner.models import Plan
@@ -21,15 +22,6 @@ from runs.results.ledger import Ledger
 from runs.results.replaying import ledger_of
 from runs.results.retries import lost_tries
 from runs.results.stages import Coverage, coverage_of, within
-
-
-class Errors(TypedDict):
-    """Attempts that ended in an error. Those that are `not_counted` cost money and left no score."""
-
-    count: int
-    not_counted: int
-    cost_usd: float | None
-    types: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -130,12 +122,12 @@ class Pool:
         erring = (ledger for run, ledger in zip(self.runs, self.ledgers, strict=True) if run.error_count)
         return [result for ledger in erring for result in ledger.uncounted]
 
-    def errors(self) -> Errors:
+    def errors(self) -> ArmErrors:
         uncounted = self.uncounted
         errored = uncounted + [result for result in self.results if result.error and result.score is not None]
         costs = [result.cost_usd for result in errored if result.cost_usd]
         types = Counter(result.error for result in errored if result.error)
-        return Errors(count=len(errored), not_counted=len(uncounted), cost_usd=sum(costs) or None, types=dict(types))
+        return ArmErrors(count=len(errored), not_counted=len(uncounted), cost_usd=sum(costs) or None, types=dict(types))
 
     @cached_property
     def _counted_by_run(self) -> list[dict[str, list[compare.Result]]]:

@@ -1,6 +1,6 @@
 """Reads a stored run's results."""
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 from runs.models import Run
 from runs.results.ledger import Ledger
 

@@ -6,8 +6,8 @@ from itertools import permutations
 
 from django.db.models import QuerySet
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.results import copies
-from evalsvc.readers.results.result import Result
 from evalsvc.refusal import Refusal, listing
 from runs.models import ResultRow, Run
 from runs.results.ledger import Ledger

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 from planner.method.compare.staging import covered_stage
 from planner.method.measure import Measure
 from runs.results.ledger import Ledger

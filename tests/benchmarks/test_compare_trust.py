@@ -6,12 +6,14 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from evalsvc.contract.verdict import Look
 from planner.method.backtest.folds import fit_fold, models_of
 from planner.method.compare import Noise, plan_power
 from planner.method.compare.exact import exact_test
 from planner.method.compare.findings import DECISIONS, blind_spot, is_significant, score_finding
+from planner.method.compare.looks import decide_at
 from planner.method.compare.parametric import moderated_test, observed_test, priors_of, slopes_of, transferred_test
-from planner.method.compare.rounds import Look, decide_at, is_futile, level_at
+from planner.method.compare.rounds import is_futile, level_at
 from planner.method.compare.samples import SINGLE_LOOK, Samples
 from planner.method.measure import Rules
 from planner.method.select.scales import measure_of

@@ -39,11 +39,11 @@ def test_the_fit_takes_under_a_second_and_grows_in_proportion():
 
 
 def test_a_staged_plan_with_its_rivals_and_outlook_leaves_most_of_a_move_to_the_page():
-    market = fit_fold(verified_trials(), [], seed=0).market(None)
+    bank = fit_fold(verified_trials(), [], seed=0).bank(None)
     request = Request(method="targeted", level=0.7, budget_share=1, stages=4)
 
     (seconds,) = least_cpu_seconds(
-        lambda: (outlook(select(market, request), Rules()), side_by_side(market, request)), rounds=5
+        lambda: (outlook(select(bank, request), Rules()), side_by_side(bank, request)), rounds=5
     )
 
     print(f"\nA staged plan on Verified, its outlook and the methods side by side: {1000 * seconds:.0f} ms")

@@ -94,7 +94,7 @@ def replays(name):
             lacking = {task for task in fold.tasks if agent.runs[places[task]] < (4 if repeated else 1)}
             fields = SIZES[size] | ({"max_repetitions": attempts} if method in BY_ATTEMPT else {})
             request = Request(method=method, level=agent.full_score, exclude=lacking, seed=agent.index, **fields)
-            plan = select(fold.market(agent.cells), request)
+            plan = select(fold.bank(agent.cells), request)
             if change := promised(plan):
                 sizes[method, size].append(change)
                 for kind, sign, arms in changed(agent, agents, change, attempts, repeated, rng):
@@ -136,9 +136,9 @@ def test_a_plan_from_one_run_of_a_teams_own_keeps_its_promise(name):
         places = {task.name: at for at, task in enumerate(own.tasks)}
         shared = replace(trials, tasks=tuple(task for task in trials.tasks if task.name in places))
         others = [HeldOut.of(shared, index) for index in range(len(trials.configurations))]
-        market = fit_fold(own, [], seed=0).market(None)
+        bank = fit_fold(own, [], seed=0).bank(None)
         for method, share in (("targeted", 0.3), ("targeted", 0.6), ("random", 1)):
-            plan = select(market, Request(method=method, level=fresh.full_score, budget_share=share, max_repetitions=1))
+            plan = select(bank, Request(method=method, level=fresh.full_score, budget_share=share, max_repetitions=1))
             for kind, sign, arms in changed(fresh, others, change, 1, True, rng) if (change := promised(plan)) else ():
                 found[method, share, kind].append(np.mean(signs_found(plan.measure, "exact", arms, places) == sign))
 

@@ -145,14 +145,14 @@ def predictions(name):
     for buyer, baseline, candidate in replays(trials, schedule(trials, held_out(name), 0), seed=0):
         if baseline is candidate:
             continue
-        market, gap = buyer.fold.market(baseline.cells), abs(candidate.full_score - baseline.full_score)
+        bank, gap = buyer.fold.bank(baseline.cells), abs(candidate.full_score - baseline.full_score)
         for method, share in default_rows(backtest_of(name)):
             request = Request(method=method, level=baseline.full_score, budget_share=share)
             if method == "targeted":
-                request = replace(request, max_repetitions=min(2, market.min_runs))
-                advised[share][side_by_side(market, request).recommended] += 1
-            plan = select(market, request)
-            promised[method, share].append(promise_of(plan.measure, Rules(plan.default_test), market.cells).power(gap))
+                request = replace(request, max_repetitions=min(2, bank.min_runs))
+                advised[share][side_by_side(bank, request).recommended] += 1
+            plan = select(bank, request)
+            promised[method, share].append(promise_of(plan.measure, Rules(plan.default_test), bank.cells).power(gap))
     return {key: np.mean(values) for key, values in promised.items()}, advised
 
 
@@ -189,8 +189,8 @@ def split_off_one_run(trials, configuration, rng):
     return Trials(("own::n/a",), full, tuple(first)), HeldOut.of(Trials(("own::n/a",), full, tuple(rest)), 0)
 
 
-def replayed(measure, market, arms):
-    places = np.array([market.curves.raw.places[task.name] for task in measure.tasks])
+def replayed(measure, bank, arms):
+    places = np.array([bank.curves.raw.places[task.name] for task in measure.tasks])
     return Comparisons.of(measure, arms.part(slice(None), places))
 
 
@@ -199,10 +199,10 @@ def test_a_plan_from_one_run_of_a_teams_own_keeps_its_level_on_fresh_runs(name):
     trials, rng, rates = TRIALS[name](), np.random.default_rng(0), defaultdict(list)
     for configuration in [*range(len(trials.configurations))] * 3:
         own, fresh = split_off_one_run(trials, configuration, rng)
-        market, arms = fit_fold(own, [], seed=0).market(None), Arms.draw(fresh, fresh, 1, 100, rng)
+        bank, arms = fit_fold(own, [], seed=0).bank(None), Arms.draw(fresh, fresh, 1, 100, rng)
         for share in BUDGETS:
             request = Request(method="targeted", level=fresh.full_score, budget_share=share, max_repetitions=1)
-            p_values = replayed(select(market, request).measure, market, arms).p_values("exact")
+            p_values = replayed(select(bank, request).measure, bank, arms).p_values("exact")
             rates[share].append(np.mean(p_values <= 0.05))
 
     print(f"\n{name}, from own runs: false positives", {share: f"{np.mean(each):.1%}" for share, each in rates.items()})
@@ -215,12 +215,12 @@ def test_a_plan_from_one_run_of_a_teams_own_finds_no_less_than_random_tasks(name
     pairs = schedule(trials, None, 0).pairs
     for baseline, other in [*pairs, *(pair[::-1] for pair in pairs)]:
         own, fresh = split_off_one_run(trials, baseline, rng)
-        market, names = fit_fold(own, [], seed=0).market(None), [task.name for task in own.tasks]
+        bank, names = fit_fold(own, [], seed=0).bank(None), [task.name for task in own.tasks]
         candidate = HeldOut.of(replace(trials, tasks=tuple(task for task in trials.tasks if task.name in names)), other)
         arms, lacking = Arms.draw(fresh.passed(), candidate.passed(), 1, 40, rng), set(names) - candidate.cells.keys()
         for method, share in product(("targeted", "random"), BUDGETS):
             fields = {"level": fresh.full_score, "budget_share": share, "max_repetitions": 1, "exclude": lacking}
-            replay = replayed(select(market, Request(method=method, seed=baseline, **fields)).measure, market, arms)
+            replay = replayed(select(bank, Request(method=method, seed=baseline, **fields)).measure, bank, arms)
             is_right = replay.difference * (candidate.full_score - trials.full_scores[baseline]) > 0
             found[method, share].append(np.mean(is_right & (replay.p_values("exact") <= 0.05)))
 

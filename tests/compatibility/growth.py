@@ -68,6 +68,8 @@ def _lost_keyword(key, old, new, path, *, request):
     if key == "required":
         before, after = ({"the body"} if value is True else set(value or ()) for value in (old, new))
         yield from (f"{path} changed for {name}" for name in sorted(after - before if request else before - after))
+    elif key == "type" and request and new == [old, "null"]:
+        return
     elif key == "enum" and old and new:
         yield from (f"{path} lost {value!r}" for value in old if value not in new)
     elif key in LOOSER or key in ("enum", "pattern"):

@@ -14,11 +14,11 @@ def schema():
 
 
 def request(schema):
-    return schema["components"]["schemas"]["NewRankingRequest"]
+    return schema["components"]["schemas"]["RankingCreateRequest"]
 
 
 def answer(schema):
-    return schema["components"]["schemas"]["RankingAnswer"]
+    return schema["components"]["schemas"]["Ranking"]
 
 
 def listing(schema):
@@ -36,7 +36,7 @@ BREAKS = [
     lambda s: answer(s)["properties"]["draws"].update(type="string"),
     lambda s: answer(s)["properties"]["status"]["enum"].pop(),
     lambda s: answer(s)["required"].remove("draws"),
-    lambda s: s["components"]["schemas"]["TaskAnswer"]["properties"].pop("description"),
+    lambda s: s["components"]["schemas"]["Task"]["properties"].pop("description"),
     lambda s: listing(s)["parameters"].pop(),
     lambda s: listing(s)["parameters"][0].update(required=True),
 ]

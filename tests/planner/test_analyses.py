@@ -84,7 +84,7 @@ def test_a_backtest_reports_each_method_and_budget(api, snapshot):
 
 def test_a_backtest_that_is_stopped_frees_its_tables(api, snapshot, monkeypatch):
     def tables():
-        caches = (permutations._every_deal, permutations._drawn_singles, permutations._drawn_doubles)
+        caches = (permutations._every_permutation, permutations._drawn_singles, permutations._drawn_doubles)
         return sum(cache.cache_info().currsize for cache in caches)
 
     def stop_once_there_are_tables(claim, share):

@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString
 
 from evalsvc.admin.charts.plot import Axis, Plot, as_percent
 from evalsvc.admin.kit.display import percent
-from planner.method.common import ALPHA
+from evalsvc.contract.verdict import ALPHA
 
 Row = Mapping[str, Any]
 

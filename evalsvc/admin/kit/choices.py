@@ -10,8 +10,8 @@ from evalsvc.admin.kit.fields import parse_id
 from evalsvc.core.acting import Actor
 from evalsvc.core.models import Job, Owned
 from planner.models import Plan, Ranking, Snapshot
-from runs.baselines.setting import standing_baselines
 from runs.models import Harness
+from runs.models.standing import standing_baselines
 
 MOST_CHOICES = 200
 

@@ -13,6 +13,7 @@ from evalsvc.admin.kit.forms import ActForm
 from evalsvc.admin.kit.responses import redirect_to, render_page
 from evalsvc.core.models import Role
 
+TASKS_A_PAGE = 200
 View = TypeVar("View", bound=Callable[..., HttpResponse])
 T = TypeVar("T")
 

@@ -7,7 +7,6 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from evalsvc.admin.home import overdue
 from evalsvc.admin.kit.base import TeamAdmin
 from evalsvc.admin.kit.choices import MOST_CHOICES
 from evalsvc.admin.kit.display import badge, dollars, link, percent, with_note
@@ -17,12 +16,13 @@ from evalsvc.admin.kit.lists import BY_SETTING, PLAN, PLAN_BULK, SETTING, Column
 from evalsvc.admin.kit.pages import act, form_page, page
 from evalsvc.admin.kit.responses import render_page
 from evalsvc.admin.kit.session import actor_of
+from evalsvc.admin.kit.standings import overdue
 from evalsvc.admin.measuring.comparisons import findings_context, to_run_list
 from evalsvc.admin.measuring.runs import MOST_USES, chosen_runs
 from evalsvc.api.baselines import BaselineCreateSerializer
-from runs.baselines.rebaselines import open_rebaselines
-from runs.baselines.setting import SAME_BASELINE, current_baseline, set_baseline, with_currency
+from runs.baselines.setting import SAME_BASELINE, set_baseline
 from runs.models import Baseline, Run
+from runs.models.standing import current_baseline, open_rebaselines, with_currency
 
 
 class BaselineForm(ActForm):
@@ -87,7 +87,7 @@ def _state(baseline: Any) -> str:
 
 
 def _reason(baseline: Baseline) -> str:
-    return with_note(baseline.reason, "drifted" if (drift := baseline.drift_presentation) and drift.significant else "")
+    return with_note(baseline.reason, "drifted" if baseline.drift and baseline.drift["significant"] else "")
 
 
 class BaselineAdmin(TeamAdmin):

@@ -11,8 +11,8 @@ from evalsvc.admin.kit.forms import ActForm
 from evalsvc.api.comparisons import ComparisonCreateSerializer
 from evalsvc.contract.conditions import ACCEPTABLE
 from evalsvc.refusal import Refusal
-from runs.baselines.setting import current_baseline
 from runs.models import Comparison, Run
+from runs.models.standing import current_baseline
 
 ARMS = [("baseline", "Baseline"), ("candidate", "Candidate"), ("neither", "Leave out")]
 

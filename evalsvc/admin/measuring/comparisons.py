@@ -12,18 +12,17 @@ from django.shortcuts import redirect
 
 from evalsvc.admin.charts import verdict
 from evalsvc.admin.charts.plot import Plot
-from evalsvc.admin.home import overdue
 from evalsvc.admin.kit import findings
 from evalsvc.admin.kit.base import TeamAdmin
 from evalsvc.admin.kit.display import admin_url, link, probability, when, with_note
 from evalsvc.admin.kit.lists import BY_SETTING, PLAN_BULK, Column, choice_filter
-from evalsvc.admin.kit.pages import act, form_page, page, paginate
+from evalsvc.admin.kit.pages import TASKS_A_PAGE, act, form_page, page, paginate
 from evalsvc.admin.kit.responses import render_page
 from evalsvc.admin.kit.session import actor_of
+from evalsvc.admin.kit.standings import overdue
 from evalsvc.admin.measuring.comparison_form import ComparisonForm
 from evalsvc.admin.measuring.next_stage import next_stage_of, next_stage_page
 from evalsvc.admin.measuring.runs import chosen_runs, holding
-from evalsvc.admin.planning.snapshots import TASKS_A_PAGE
 from evalsvc.contract.explanation import Direction, moved
 from evalsvc.contract.findings import Findings, TaskRow
 from evalsvc.contract.verdict import Decision, TaskVerdict
@@ -145,7 +144,7 @@ class ComparisonAdmin(TeamAdmin):
             next_stage=next_stage_of(comparison),
             stage_chart=verdict.stage_chart(told),
             next_plan=_next_plan_url(comparison),
-            warnings=[each for each in told.verdict.notices if not (due and each.code == "baseline_overdue")],
+            warnings=[each for each in told.verdict.warnings if not (due and each.code == "baseline_overdue")],
             arms=[
                 ("Baseline", comparison.baseline.order_by("id"), errors.baseline, broken and broken.baseline),
                 ("Candidate", comparison.candidate.order_by("id"), errors.candidate, broken and broken.candidate),

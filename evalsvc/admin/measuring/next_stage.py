@@ -15,9 +15,9 @@ from evalsvc.admin.kit.session import actor_of
 from evalsvc.admin.measuring.runs import ResultsForm
 from evalsvc.core.acting import Actor
 from evalsvc.refusal import Refusal
-from runs.baselines.setting import current_baseline
 from runs.comparing.comparisons import compare
 from runs.models import Comparison, Run
+from runs.models.standing import current_baseline
 from runs.submitting import fill_run
 
 EXPORTS = {"csv": "CSV", "json": "JSON"}  # The others need options, which the plan's export page asks for.

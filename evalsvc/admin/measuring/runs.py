@@ -15,25 +15,25 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from evalsvc.admin.home import overdue
 from evalsvc.admin.kit.base import TeamAdmin
 from evalsvc.admin.kit.display import admin_url, link, when, with_note
 from evalsvc.admin.kit.fields import ColumnMapField, CommaSeparatedField, PairsField, parse_id, text_area
 from evalsvc.admin.kit.findings import as_rows, run_cost, run_score
 from evalsvc.admin.kit.forms import ActForm
 from evalsvc.admin.kit.lists import BY_SETTING, CREATED, PLAN, PLAN_BULK, SETTING, STATUS, Column, choice_filter
-from evalsvc.admin.kit.pages import act, form_page, page, paginate
+from evalsvc.admin.kit.pages import TASKS_A_PAGE, act, form_page, page, paginate
 from evalsvc.admin.kit.responses import redirect_to, redirect_to_url, render_page
 from evalsvc.admin.kit.session import actor_of
+from evalsvc.admin.kit.standings import overdue
 from evalsvc.admin.measuring.setting_form import SettingForm
-from evalsvc.admin.planning.snapshots import TASKS_A_PAGE
 from evalsvc.api.base.parsers import parse_json
 from evalsvc.api.results import download_results
 from evalsvc.api.runs import RunCreateSerializer, RunFillSerializer, RunVoidSerializer
 from evalsvc.refusal import Refusal
 from runs.models import Comparison, Harness, Run
 from runs.reports.exporting import Export
-from runs.submitting import fill_run, ledger_of, submit_run, void_run
+from runs.results.replaying import ledger_of
+from runs.submitting import fill_run, submit_run, void_run
 
 MOST_USES = 10
 AGES = {"7": "The last week", "31": "The last month", "92": "The last quarter", "366": "The last year"}

@@ -4,7 +4,7 @@ from django import forms
 
 from evalsvc.admin.kit.choices import MOST_CHOICES, harness_names, plan_choices
 from evalsvc.admin.kit.forms import ActForm
-from runs.baselines.setting import standing_baselines
+from runs.models.standing import standing_baselines
 
 
 class SettingForm(ActForm):

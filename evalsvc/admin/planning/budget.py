@@ -14,19 +14,19 @@ from evalsvc.admin.kit.session import actor_of
 from evalsvc.admin.planning.backtests import tracking
 from evalsvc.admin.planning.budget_form import BudgetForm, completed, configuration_choices
 from evalsvc.admin.planning.plan_forms import FreezeForm, redirect_to_frozen
+from evalsvc.contract.plan_request import PlanRequest
 from evalsvc.core.acting import Actor, find
 from evalsvc.core.models import Job
 from planner.method.select.scan import prices_for
 from planner.models import Ranking
 from planner.plans.drafting import Draft, draft_plan
 from planner.plans.freezing import freeze_plan
-from planner.plans.request import PlanRequest
 from planner.pricing import full_suite_cost
 from planner.snapshots.reading import Published
 from runs.baselines.setting import prices_of
+from runs.comparing.power import power_of_draft
 from runs.models import Baseline
 from runs.reports.capacity import comparisons_a_month
-from runs.reports.previews import power_of_draft
 
 SKIPPED_IN_A_ROW, MOST_SHOWN, MOST_FOLDED = 2, 20, 200
 
@@ -95,7 +95,7 @@ def _sliders(actor: Actor, ranking: Ranking, form: BudgetForm, draft: Draft | No
         return None
     baseline = actor.all(Baseline).filter(pk=parse_id(form.cleaned_data.get("prices_from"))).first()
     paid = prices_of(baseline) if baseline else None
-    records = draft.choice.selection.market.ranking if draft and draft.choice.selection else ranking.records()
+    records = draft.choice.selection.bank.ranking if draft and draft.choice.selection else ranking.records()
     prices = prices_for(
         form.cleaned_data.get("method", "targeted"), records, published.cells, paid.real if paid else None
     )

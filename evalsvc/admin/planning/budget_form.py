@@ -8,8 +8,9 @@ from django.http import QueryDict
 
 from evalsvc.admin.kit.display import dollars, percent
 from evalsvc.admin.kit.fields import AmountField, PointsField, TaskListField
-from evalsvc.admin.planning.plan_forms import RULES, RulesForm
-from evalsvc.api.plan_serializers import PlanPreviewSerializer
+from evalsvc.admin.kit.forms import ActForm
+from evalsvc.admin.planning.plan_forms import FreezeForm, asking, field_for, taken_by
+from evalsvc.api.plan_requests import PlanPreviewSerializer
 from planner.method.select.advice import METHODS
 from planner.method.select.bank import BY_ATTEMPT
 from planner.method.stages import STAGES
@@ -40,13 +41,14 @@ def configuration_choices(configurations: list[Configuration]) -> list[tuple[str
     return [(each.name, label(each)) for each in configurations]
 
 
-class BudgetForm(RulesForm):
+@asking(*taken_by("ranking", but=FreezeForm.base_fields))
+class BudgetForm(ActForm):
     serializer_class = PlanPreviewSerializer
-    advanced = ("max_tasks", "repetitions", "max_repetitions", "min_headroom", "prices_from", "seed", *RULES, "effect")
+    advanced = ("prices_from", "effect")
 
     ranking = forms.ChoiceField(widget=forms.HiddenInput)
     configuration = forms.ChoiceField(help_text="The published one nearest to your agent. It gives the prices.")
-    level = PointsField(label="Level, %", help_text="Your agent's full score.")
+    level = field_for("level")
     method = forms.ChoiceField(
         choices=[(name, name.capitalize()) for name in METHODS], initial="targeted", widget=forms.RadioSelect
     )
@@ -58,14 +60,9 @@ class BudgetForm(RulesForm):
         widget=forms.RadioSelect,
         help_text="Stages go with targeted and random.",
     )
-    budget_usd = AmountField(label="Budget for one run, $", required=False, min_value=0)
-    budget_share = PointsField(label="Share of a pass, %", most=10_000, positive=True)
-    max_tasks = forms.IntegerField(label="Most tasks", required=False)
-    repetitions = forms.IntegerField(required=False, initial=1)
-    max_repetitions = forms.IntegerField(label="Most repetitions", required=False, help_text="Targeted and random: 2.")
-    min_headroom = PointsField(label="Least headroom, points", initial=0)
+    budget_usd = field_for("budget_usd")
+    budget_share = field_for("budget_share")
     prices_from = forms.ChoiceField(label="Prices", required=False)
-    seed = forms.IntegerField(required=False, help_text="Of the random method.")
     effect = effect_to_see()
     monthly_budget_usd = monthly_budget()
     exclude = TaskListField()

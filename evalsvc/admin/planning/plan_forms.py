@@ -1,44 +1,67 @@
 """The forms that freeze a plan."""
 
 import re
-from typing import Any, ClassVar, get_args
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, ClassVar, TypeVar
 
 from django import forms
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from evalsvc.admin.kit.choices import snapshot_choices
-from evalsvc.admin.kit.fields import ColumnMapField, PointsField, text_area
+from evalsvc.admin.kit.fields import AmountField, ColumnMapField, PointsField, text_area
 from evalsvc.admin.kit.forms import ActForm
 from evalsvc.admin.kit.responses import redirect_to
 from evalsvc.api.base.parsers import parse_json
-from evalsvc.api.plan_serializers import PlanCreateSerializer
+from evalsvc.api.plan_requests import PlanCreateSerializer
+from evalsvc.contract.plan_request import OPTIONS, Kind
 from evalsvc.readers.tables.groups import read_groups
 from evalsvc.readers.task_counts import repetitions_in
 from evalsvc.readers.upload import read_results
 from evalsvc.refusal import Refusal
-from planner.method.measure import Rules, TestName
 from planner.method.stages import STAGES
 from planner.models import Plan, Snapshot
 from planner.snapshots.reading import task_names
 
-RULES = ("test", "margin", "rounds")
+FIELDS: dict[Kind, Callable[..., forms.Field]] = {
+    "count": forms.IntegerField,
+    "seed": forms.IntegerField,
+    "dollars": partial(AmountField, min_value=0),
+}
+
+Form = TypeVar("Form", bound=type[ActForm])
 
 
-class RulesForm(ActForm):
-    test = forms.ChoiceField(
-        label="Deciding test",
-        required=False,
-        choices=[("", "Default"), *((name, name.capitalize()) for name in get_args(TestName))],
-    )
-    margin = PointsField(label="Margin, points", initial=100 * Rules.margin, help_text="A loss that you can accept.")
-    rounds = forms.TypedChoiceField(
-        coerce=int,
-        required=False,
-        initial=Rules.rounds,
-        choices=[(1, "One look"), (4, "Up to four looks")],
-        help_text="With four, you can add runs until you know.",
-    )
+def asking(*names: str) -> Callable[[Form], Form]:
+    """Gives a form these fields of a plan's request, folded away. A field that the form declares stays as it is."""
+
+    def add_fields(form: Form) -> Form:
+        added = {name: field_for(name) for name in names if name not in form.base_fields}
+        form.base_fields, form.advanced = form.base_fields | added, (*added, *form.advanced)
+        return form
+
+    return add_fields
+
+
+def taken_by(source: str, *, but: Collection[str] = ()) -> list[str]:
+    return [name for name, option in OPTIONS.items() if source in option.sources and name not in but]
+
+
+def field_for(name: str) -> forms.Field:
+    option = OPTIONS[name]
+    about: dict[str, Any] = {"label": option.label, "help_text": option.help}
+    if option.kind == "share":
+        return PointsField(**about, initial=None if option.default is None else 100 * option.default)
+    if option.kind == "passes":
+        return PointsField(**about, most=10_000, positive=True)
+    about |= {"required": False, "initial": option.default}
+    if option.choices:
+        choices = [("", "Default"), *((choice, str(choice).capitalize()) for choice in option.choices)]
+        return forms.ChoiceField(**about, choices=choices)
+    if option.kind == "prose":
+        return forms.CharField(**about, widget=forms.Textarea({"rows": 3}))
+    return FIELDS.get(option.kind, forms.CharField)(**about)
 
 
 class FreezeForm(ActForm):
@@ -49,7 +72,7 @@ class FreezeForm(ActForm):
     source: dict[str, Any] = {}
 
     name = forms.CharField(help_text="A name that exists gets its next version.")
-    not_covered = text_area("What it does not cover", required=False, help_text="Every verdict repeats this.")
+    not_covered = field_for("not_covered")
     groups = text_area(
         "Groups", required=False, help_text="To see which kinds of task moved: “task, group” on each line."
     )
@@ -64,12 +87,14 @@ class FreezeForm(ActForm):
         return self.source | super().request_data()
 
 
-class SearchFreezeForm(FreezeForm, RulesForm):
-    advanced = ("groups", *RULES)
+@asking(*taken_by("search", but=["search"]))
+class SearchFreezeForm(FreezeForm):
+    """The search is in the page's address."""
 
 
-class PickForm(FreezeForm, RulesForm):
-    advanced = ("selection", "columns", "scorer", "scale", "repetitions", "groups", *RULES)
+@asking(*taken_by("tasks", but=["exclude", "prices_from"]))
+class PickForm(FreezeForm):
+    advanced = ("selection", "columns", "scorer", "scale", "repetitions", "groups")
     field_order = ["name", "tasks_from", "tasks", "snapshot", "configuration", "stages", "not_covered"]
 
     tasks_from = forms.FileField(
@@ -86,7 +111,7 @@ class PickForm(FreezeForm, RulesForm):
         help_text="One on each line; “name x3” repeats it. Leave this empty for every task of the snapshot.",
     )
     snapshot = forms.ChoiceField(required=False, help_text="Checks the names, and gives prices.")
-    configuration = forms.CharField(required=False, help_text="The published model::effort nearest to your agent.")
+    configuration = field_for("configuration")
     selection = forms.FileField(label="An al selection", required=False, help_text="In place of the tasks.")
     repetitions = forms.IntegerField(required=False, help_text="Of each task; 1 by default.")
     stages = forms.TypedChoiceField(

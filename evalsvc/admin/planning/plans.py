@@ -7,22 +7,21 @@ from django import forms
 from django.db.models import Q, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 
-from evalsvc.admin.home import overdue, standings
 from evalsvc.admin.kit.badges import defect_badge
 from evalsvc.admin.kit.base import TeamAdmin
 from evalsvc.admin.kit.choices import choices_of, harness_names
 from evalsvc.admin.kit.display import badge, dollars, link, method_name, whole, with_note
 from evalsvc.admin.kit.forms import ActForm
 from evalsvc.admin.kit.lists import BY_SNAPSHOT, CREATED, Column, choice_filter, figure
-from evalsvc.admin.kit.pages import act, form_page, page, paginate
+from evalsvc.admin.kit.pages import TASKS_A_PAGE, act, form_page, page, paginate
 from evalsvc.admin.kit.responses import render_page
 from evalsvc.admin.kit.session import actor_of
+from evalsvc.admin.kit.standings import overdue, standings
 from evalsvc.admin.planning.budget import planner
 from evalsvc.admin.planning.budget_form import effect_to_see, monthly_budget
 from evalsvc.admin.planning.export_form import ExportForm
 from evalsvc.admin.planning.history import plan_history
 from evalsvc.admin.planning.plan_forms import PickForm, redirect_to_frozen
-from evalsvc.admin.planning.snapshots import TASKS_A_PAGE
 from evalsvc.api.plan_serializers import CheckQuerySerializer, PowerQuerySerializer
 from evalsvc.api.plans import download
 from evalsvc.core.models import Job, Role

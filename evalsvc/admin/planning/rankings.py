@@ -12,9 +12,8 @@ from evalsvc.admin.kit.choices import snapshot_choices
 from evalsvc.admin.kit.display import link, two_places, whole
 from evalsvc.admin.kit.forms import ActForm
 from evalsvc.admin.kit.lists import BY_SNAPSHOT, CREATED, STATUS, Column, figure
-from evalsvc.admin.kit.pages import act, form_page, page, paginate
+from evalsvc.admin.kit.pages import TASKS_A_PAGE, act, form_page, page, paginate
 from evalsvc.admin.kit.responses import render_page
-from evalsvc.admin.planning.snapshots import TASKS_A_PAGE
 from evalsvc.api.rankings import RankingCreateSerializer
 from planner.method.fit.ranking import DEFAULT_DRAWS, DEFAULT_THRESHOLD
 from planner.models import Ranking

@@ -31,7 +31,7 @@ from planner.models import Configuration, Search, Snapshot
 from planner.plans.drafting import draft_plan
 from planner.plans.freezing import freeze_plan
 from planner.searches import evidence, start_search
-from runs.reports.previews import power_of_draft
+from runs.comparing.power import power_of_draft
 
 MOST_ROWS = 300
 

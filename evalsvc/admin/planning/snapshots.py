@@ -12,7 +12,7 @@ from evalsvc.admin.kit.display import link, whole, with_note
 from evalsvc.admin.kit.fields import ColumnMapField, PairsField, parse_id
 from evalsvc.admin.kit.forms import ActForm
 from evalsvc.admin.kit.lists import CREATED, STATUS, Column, figure
-from evalsvc.admin.kit.pages import act, form_page, page, paginate
+from evalsvc.admin.kit.pages import TASKS_A_PAGE, act, form_page, page, paginate
 from evalsvc.admin.kit.responses import render_page
 from evalsvc.admin.kit.session import actor_of
 from evalsvc.api.snapshots import SnapshotCreateSerializer
@@ -25,7 +25,6 @@ from planner.snapshots.reading import task_cells
 from runs.models import Run
 from runs.reports.own_snapshots import snapshot_from_runs
 
-TASKS_A_PAGE = 200
 MOST_RUNS_OFFERED = 20
 
 

@@ -14,8 +14,8 @@ from django.utils.safestring import SafeString
 from evalsvc.admin.kit import badges, display, findings, labels, navigation, session
 from evalsvc.admin.kit.submissions import submission_of
 from evalsvc.contract.scales import least_change, scale_note
+from evalsvc.contract.wording import counted
 from evalsvc.core.models import new_id
-from planner.method.compare.wording import counted
 from planner.models import Ranking, Snapshot
 from runs.models import Baseline, Comparison, Rebaseline, Run
 

@@ -2,12 +2,11 @@
 
 import json
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, get_type_hints
 
 from django.conf import settings
 from drf_spectacular.extensions import OpenApiSerializerFieldExtension
-from drf_spectacular.plumbing import build_choice_field
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -102,22 +101,6 @@ class TeamObjectField(serializers.CharField):
     def run_validation(self, data: Any = serializers.empty) -> Any:
         id = super().run_validation(data)
         return None if id is None else self.context["actor"].get(self.model, id)
-
-
-class GrownChoiceField(serializers.ChoiceField):
-    """A choice that has gained values. The schema names an enum by a hash of its values, and that name is promised."""
-
-    def __init__(self, choices: Sequence[str], *, released: Sequence[str], **options: Any) -> None:
-        self.released = released
-        super().__init__(choices, **options)
-
-
-class GrownChoiceFieldExtension(OpenApiSerializerFieldExtension):
-    target_class = GrownChoiceField
-
-    def map_serializer_field(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
-        released = build_choice_field(serializers.ChoiceField(self.target.released))
-        return build_choice_field(self.target) | {"x-spec-enum-id": released["x-spec-enum-id"]}
 
 
 class TypedJSONField(serializers.ReadOnlyField):

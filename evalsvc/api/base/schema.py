@@ -12,15 +12,6 @@ from drf_spectacular.utils import OpenApiParameter
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null", dict: "object"}
 _KEY = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER, description="A repeat gets the first answer.")
 _EMPTY: dict[str, Any] = {"array": [], "object": {}}
-_COMPONENT_NAMES = {
-    "Draft": "PreviewAnswer",
-    "MemberWithPassword": "NewMemberAnswer",
-    "PlanPreview": "PreviewedPlan",
-    "RunFill": "MoreResults",
-    "RunVoid": "Voiding",
-    "TokenWithSecret": "NewTokenAnswer",
-    "WebhookWithSecret": "NewWebhookAnswer",
-}
 _PROBLEM = {
     "type": "object",
     "properties": {"code": {"type": "string"}, "detail": {"type": "string"}, "status": {"type": "integer"}},
@@ -60,15 +51,6 @@ class Schema(AutoSchema):
         query = view.pagination_class.serializer_class if view.action == "list" else view.query_serializer_class
         parameters = [query] if query().fields else []
         return [*parameters, _KEY] if hasattr(getattr(view, view.action), "idempotent") else parameters
-
-    def get_serializer_name(self, serializer: Any, direction: Any) -> str:
-        """Generated clients name their classes after components, so these keep the pattern that was released."""
-        name = type(serializer).__name__.removesuffix("Serializer")
-        if name in _COMPONENT_NAMES:
-            return _COMPONENT_NAMES[name]
-        if direction == "response":
-            return f"{name}Answer"
-        return f"New{name.removesuffix('Create')}" if name.endswith("Create") else name.replace("Update", "Change")
 
     def get_filter_backends(self) -> list[Any]:
         view: Any = self.view

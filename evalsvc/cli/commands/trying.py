@@ -15,10 +15,10 @@ from evalsvc.client.http import given
 from evalsvc.contract.answer import Json
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import dollars
-from evalsvc.trying.change import Trial
+from evalsvc.trying.change import Evaluation
 from evalsvc.trying.checkout import current_commit
-from evalsvc.trying.command import Harness, shell_line, stopping_on_signals
-from evalsvc.trying.measuring import Bench, digest
+from evalsvc.trying.command import Command, shell_line, stopping_on_signals
+from evalsvc.trying.measuring import Setting, digest
 
 STOPS = {"over_budget": Exit.UNDECIDED, "attempts_missing": Exit.INCOMPLETE}
 
@@ -88,10 +88,10 @@ def try_(
     if max_usd is not None and not max_usd >= 0:
         raise click.UsageError("--max-usd must be an amount of 0 or more.")
     lines = shell_line(line), baseline_command and shell_line(baseline_command, "--baseline-command")
-    client, trial = connect(), None
+    client, evaluation = connect(), None
     try:
         found = client.get_plan(plan)
-        bench = Bench(
+        setting = Setting(
             client=client,
             plan=found,
             harness=harness,
@@ -103,49 +103,51 @@ def try_(
         )
         commit = current_commit()
         code = [commit, metadata.get("commit")] if commit or "commit" in metadata else str(Path.cwd())
-        trial = Trial(
-            bench=bench,
-            key=digest(bench.key, label, line, given(exporting), code),
+        evaluation = Evaluation(
+            setting=setting,
+            key=digest(setting.key, label, line, given(exporting), code),
             label=label,
             metadata=({"commit": commit} if commit else {}) | metadata,
-            command=Harness(lines[0], timeout, client.api.token),
-            baseline_command=Harness(lines[1], timeout, client.api.token) if lines[1] else None,
+            command=Command(lines[0], timeout, client.api.token),
+            baseline_command=Command(lines[1], timeout, client.api.token) if lines[1] else None,
             against=client.runs_near(baseline, plan=found, harness=harness) if baseline else [],
             accept=accept,
             max_usd=max_usd,
             max_retries=max_retries,
         )
         with stopping_on_signals():
-            comparison = trial.decide()
+            comparison = evaluation.decide()
     except Misuse:
         raise
     except Refusal as refusal:
-        _stop(refusal, trial, gate)
+        _stop(refusal, evaluation, gate)
     except KeyboardInterrupt:
         terminal.note("Interrupted. The same command goes on from here, and runs no finished attempt again.")
         raise
     else:
-        _say_spent(trial)
-        gate.judge(comparison, Names(client), trial.notices())
+        _say_spent(evaluation)
+        gate.judge(comparison, Names(client), evaluation.notices())
 
 
-def _stop(refusal: Refusal, trial: Trial | None, gate: Gate) -> None:
+def _stop(refusal: Refusal, evaluation: Evaluation | None, gate: Gate) -> None:
     """Shows the last comparison, if any, but never as having passed the gate."""
-    if trial and trial.comparison and not isinstance(refusal, Unreachable):
+    if evaluation and evaluation.comparison and not isinstance(refusal, Unreachable):
         stopped = Notice(refusal.code, f"Stopped without a decision. {refusal.detail}")
-        Gate((), gate.as_markdown, gate.every_row).judge(trial.comparison, Names(trial.bench.client), [stopped])
+        Gate((), gate.as_markdown, gate.every_row).judge(
+            evaluation.comparison, Names(evaluation.setting.client), [stopped]
+        )
     elif not wants_json():
         gate.explain(refusal.detail)
     elif not isinstance(refusal, Unreachable):
         terminal.write_json(refusal.as_json())
-    if trial:
-        _say_spent(trial)
+    if evaluation:
+        _say_spent(evaluation)
     if refusal.code in STOPS:
         terminal.note(Styled(f"Stopped ({refusal.code}): ", "bold yellow"), refusal.detail)
     finish(STOPS.get(refusal.code) or report(refusal))
 
 
-def _say_spent(trial: Trial) -> None:
-    if spent := trial.spent():
-        part = f", of which {dollars(usd)} on the baseline" if (usd := trial.spent_on_baseline()) else ""
+def _say_spent(evaluation: Evaluation) -> None:
+    if spent := evaluation.spent():
+        part = f", of which {dollars(usd)} on the baseline" if (usd := evaluation.spent_on_baseline()) else ""
         terminal.note(Styled("Spent: ", "bold"), f"{dollars(spent)}{part}.")

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from evalsvc.cli import terminal
 from evalsvc.contract import findings, wording
-from evalsvc.contract.findings import MISSING as MISSING
+from evalsvc.contract.findings import MISSING
 
 MOST_ROWS = 25
 

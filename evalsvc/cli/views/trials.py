@@ -5,7 +5,8 @@ from collections import Counter
 from evalsvc.cli import terminal
 from evalsvc.cli.names import Names
 from evalsvc.cli.terminal import Styled
-from evalsvc.cli.views.figures import MISSING, amount, long_table, money, number, price, share, shift
+from evalsvc.cli.views.figures import amount, long_table, money, number, price, share, shift
+from evalsvc.contract.findings import MISSING
 from evalsvc.contract.trials import (
     Backtest,
     BacktestRow,

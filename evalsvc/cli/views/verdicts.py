@@ -59,7 +59,7 @@ def show_comparison(comparison: Comparison, names: Names, every_row: bool) -> No
     terminal.say(told.outlook)
     if told.caution:
         terminal.say(Styled(told.caution, "bold yellow"))
-    terminal.warn(comparison.notices)
+    terminal.warn(comparison.warnings)
 
 
 def _show_explanation(explanation: Explanation) -> None:
@@ -89,5 +89,5 @@ def show_attempts(page: Page[TaskAttempts], full_score_factor: float) -> None:
 def show_drift(drift: Drift) -> None:
     told = DriftPresentation(drift)
     terminal.table(told.table.headings, cells_of(told.table))
-    terminal.say(Styled(told.summary, f"bold {COLOURS['warn' if told.significant else 'open']}"))
+    terminal.say(Styled(told.summary, f"bold {COLOURS['warn' if told.drift.significant else 'open']}"))
     terminal.warn(drift.warnings)

@@ -2,59 +2,24 @@
 
 import smtplib
 from contextlib import suppress
-from typing import Any
 
 from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
-from django.core.mail.backends.smtp import EmailBackend
 
 from evalsvc.core.models import Delivery
 from evalsvc.core.notify.sending import Attempt, failure
 
-END_OF_MESSAGE = b"\r\n.\r\n"
-
-
-class Unconfirmed(Exception):
-    """The server has the whole message, and has not said what it did with it."""
-
-
-class _NoticesHandover(smtplib.SMTP):
-    handed_over = False
-
-    def send(self, s: Any) -> None:
-        super().send(s)
-        self.handed_over = isinstance(s, bytes) and s.endswith(END_OF_MESSAGE)
-
-    def getreply(self) -> tuple[int, bytes]:
-        try:
-            return super().getreply()
-        except smtplib.SMTPServerDisconnected as error:
-            if self.handed_over:
-                raise Unconfirmed from error
-            raise
-
-
-class _NoticesHandoverOverTLS(_NoticesHandover, smtplib.SMTP_SSL):
-    pass
-
-
-class SMTPBackend(EmailBackend):
-    """Tells a message that may have arrived from one that cannot have."""
-
-    @property
-    def connection_class(self) -> type[smtplib.SMTP]:
-        return _NoticesHandoverOverTLS if self.use_ssl else _NoticesHandover
+UNCONFIRMED = "The mail server did not confirm the message. It may have arrived, so it is not sent again."
 
 
 def send_email(delivery: Delivery) -> Attempt:
-    connection = get_connection()
+    connection, is_open = get_connection(), False
     try:
-        connection.open()
+        is_open = bool(connection.open())
         connection.send_messages([_message(delivery)])
-    except Unconfirmed:
-        error = "The mail server took the message and did not confirm it. It may have arrived, so it is not sent again."
-        return Attempt(error=error, final=True)
     except Exception as error:  # noqa: BLE001  One delivery's fault must not hold up another.
+        if is_open and isinstance(error, smtplib.SMTPServerDisconnected):
+            return Attempt(error=UNCONFIRMED, final=True)
         return failure(error)
     finally:
         with suppress(OSError):  # A bad farewell does not undo a delivery.

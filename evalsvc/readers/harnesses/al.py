@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import totals
 from evalsvc.readers.harnesses.reader import Found, Reader, price
 from evalsvc.readers.results import optional
-from evalsvc.readers.results.result import CRASHED_VERIFIER, UNKNOWN_ERROR, UNSCORED, Result
+from evalsvc.readers.results.result import CRASHED_VERIFIER, UNKNOWN_ERROR, UNSCORED
 from evalsvc.readers.results.scorings import REWARD, TESTS
 from evalsvc.readers.tables import cells
 from evalsvc.readers.tables.records import Record

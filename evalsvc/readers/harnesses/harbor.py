@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import totals
 from evalsvc.readers.harnesses.harbor_job import Attempt, Job, check_rewards, check_summary, listed_trials
 from evalsvc.readers.harnesses.harbor_trial import BEFORE_THE_AGENT, Trial
 from evalsvc.readers.harnesses.reader import Found, Reader, folder_of
 from evalsvc.readers.harnesses.selecting import several_conditions
 from evalsvc.readers.results import optional
-from evalsvc.readers.results.result import Result
 from evalsvc.readers.results.scorings import REWARD, TESTS
 from evalsvc.readers.tables import values
 from evalsvc.readers.tables.records import Record

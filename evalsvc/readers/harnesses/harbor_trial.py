@@ -4,10 +4,11 @@ import math
 import re
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses.reader import Reader, digest, entries, section, total_cost
 from evalsvc.readers.results import optional
 from evalsvc.readers.results.freshness import LONGEST_START, SHORTEST_WORK, uncounted
-from evalsvc.readers.results.result import CRASHED_VERIFIER, EXHAUSTIONS, SCORED_ERRORS, UNKNOWN_ERROR, UNSCORED, Result
+from evalsvc.readers.results.result import CRASHED_VERIFIER, EXHAUSTIONS, SCORED_ERRORS, UNKNOWN_ERROR, UNSCORED
 from evalsvc.readers.results.scorings import REWARD, TESTS
 from evalsvc.readers.tables import cells, values
 from evalsvc.readers.tables.outages import is_outage

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses.inspect_log import LIMITS, Grade, Header
 from evalsvc.readers.harnesses.inspect_usage import SampleUsage
 from evalsvc.readers.harnesses.reader import Found, Reader, digest, section
 from evalsvc.readers.results import optional
 from evalsvc.readers.results.attempts import replaced
 from evalsvc.readers.results.freshness import uncounted, without_cached_repeats
-from evalsvc.readers.results.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
+from evalsvc.readers.results.result import UNKNOWN_ERROR, UNSCORED, error_type, exception_class
 from evalsvc.readers.tables import values
-from evalsvc.readers.tables.failures import Failure, Gravity, gravest_error
+from evalsvc.readers.tables.failures import Failure, Severity, gravest_error
 from evalsvc.readers.tables.records import Record
 from evalsvc.readers.tables.shared_names import apart_by
 from evalsvc.readers.tables.text import unreadable
@@ -237,7 +238,7 @@ class InspectReader(Reader[Header | Sample | Reductions | None]):
             ),
         )
         failure = _failure_beside(scores, given)
-        outage = error_type(failure.text) if failure and failure.gravity >= Gravity.NEVER_RAN else None
+        outage = error_type(failure.text) if failure and failure.severity >= Severity.NEVER_RAN else None
         marks = {
             "failures_counted": failure and not outage and not sample.get("error"),
             "failures_not_counted": outage,

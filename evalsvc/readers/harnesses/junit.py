@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import junit_runners as runners
 from evalsvc.readers.harnesses import junit_xml
 from evalsvc.readers.harnesses.junit_xml import Case, Suite
 from evalsvc.readers.harnesses.reader import BytesReader, Found, digest, price
 from evalsvc.readers.results import optional
 from evalsvc.readers.results.attempts import replaced, retried_note
-from evalsvc.readers.results.result import REPLACED, SKIPPED, UNKNOWN_ERROR, UNSCORED, Result
+from evalsvc.readers.results.result import REPLACED, SKIPPED, UNKNOWN_ERROR, UNSCORED
 from evalsvc.readers.tables import cells, values
 from evalsvc.readers.tables.archives import Member
 from evalsvc.readers.tables.row_filter import ANY, TRIES

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import promptfoo_csv, totals
 from evalsvc.readers.harnesses.reader import BytesReader, Found, digest, price
 from evalsvc.readers.results import details, optional
 from evalsvc.readers.results.freshness import without_cached_repeats
-from evalsvc.readers.results.result import UNSCORED, Result, exception_class
+from evalsvc.readers.results.result import UNSCORED, exception_class
 from evalsvc.readers.tables import values
 from evalsvc.readers.tables.archives import Member
 from evalsvc.readers.tables.records import Record

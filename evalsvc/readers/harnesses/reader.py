@@ -7,10 +7,11 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Any, Generic, TypeVar
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
 from evalsvc.readers.results import optional
 from evalsvc.readers.results.options import ReadOptions
-from evalsvc.readers.results.result import NO_RESULT, Result, checked_result
+from evalsvc.readers.results.result import NO_RESULT, checked_result
 from evalsvc.readers.tables import cells, dates, values
 from evalsvc.readers.tables.archives import Member, check_source
 from evalsvc.readers.tables.nested import ABSENT, at_path

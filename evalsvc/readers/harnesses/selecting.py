@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses.reader import Found, Reader
 from evalsvc.readers.results.attempts import Attempt, refuse_namesakes
 from evalsvc.readers.results.freshness import without_idle
-from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS
 from evalsvc.readers.results.scorings import scoring_of
 from evalsvc.readers.results.table_details import UNEXPLAINED
 from evalsvc.readers.tables.columns import PREFIX, places_of

@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import totals
 from evalsvc.readers.harnesses.reader import Found, Reader, digest, entries, section
 from evalsvc.readers.harnesses.trajectories import Trajectories, Trajectory, is_trajectory, trajectory_in
 from evalsvc.readers.results import optional
 from evalsvc.readers.results.freshness import uncounted
-from evalsvc.readers.results.result import NO_RESULT, UNSCORED, Result, error_type
+from evalsvc.readers.results.result import NO_RESULT, UNSCORED, error_type
 from evalsvc.readers.tables import cells
 from evalsvc.readers.tables.columns import COMMON_FIELDS, FILE, FOLDER, places_of
-from evalsvc.readers.tables.failures import Gravity, gravest_error
+from evalsvc.readers.tables.failures import Severity, gravest_error
 from evalsvc.readers.tables.records import Record
 from evalsvc.readers.tables.text import unreadable
 from evalsvc.readers.tables.values import BadValue, printable
@@ -49,7 +50,7 @@ class Origin:
     resolved: bool
     run: str | None = None  # as the summary is named: <model>.<run>.json
     is_doubtful: bool = False  # SWE-bench cannot tell whether the patch or the environment failed
-    error_key: Gravity = Gravity.NONE  # what a report's own `error` says of its zero
+    error_key: Severity = Severity.NONE  # what a report's own `error` says of its zero
     pending: Result | None = None  # an entry that counts only beside reports
     trajectory: Trajectory | None = None
 
@@ -114,10 +115,12 @@ class SwebenchReader(Reader[Origin]):
             is_doubtful = bool(report.get("infra_failure_reason")) and result.score is not None
             added = {key: value for key, value in report.items() if not key.startswith("infra_failure")}
             failure = gravest_error(added) if result.score == 0 else None
-            if failure and failure.gravity >= Gravity.NEVER_RAN:
+            if failure and failure.severity >= Severity.NEVER_RAN:
                 result = uncounted(result, error_type(failure.text), 0.0)
-            gravity = failure.gravity if failure else Gravity.NONE
-            yield Found(record.member, result, Origin(False, report.get("resolved") is True, run, is_doubtful, gravity))
+            severity = failure.severity if failure else Severity.NONE
+            yield Found(
+                record.member, result, Origin(False, report.get("resolved") is True, run, is_doubtful, severity)
+            )
 
     def join(self, found: Sequence[Found[Origin]]) -> list[Found[Origin]]:
         """Names each result's model, and gives a report what its own run's summary says of it."""
@@ -227,11 +230,11 @@ class SwebenchReader(Reader[Origin]):
         )
         doubtful = (item.result.task for item in found if item.result and item.context.is_doubtful)
         self.note("ambiguous_failures", "Counted, though the environment may be what failed", doubtful)
-        for gravity, code, what in (
-            (Gravity.UNCLEAR, "failures_counted", "Counted as 0, though the report has an error"),
-            (Gravity.NEVER_RAN, "failures_not_counted", "Errors and not zeros, since the report shows an outage"),
+        for severity, code, what in (
+            (Severity.UNCLEAR, "failures_counted", "Counted as 0, though the report has an error"),
+            (Severity.NEVER_RAN, "failures_not_counted", "Errors and not zeros, since the report shows an outage"),
         ):
-            tasks = (item.result.task for item in found if item.result and item.context.error_key is gravity)
+            tasks = (item.result.task for item in found if item.result and item.context.error_key is severity)
             self.note(code, what, tasks)
 
     def _note_equal_summaries(self, found: Sequence[Found[Origin]]) -> None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import totals
 from evalsvc.readers.harnesses.reader import Found, Reader, digest, folder_of, price, section
 from evalsvc.readers.results import optional
-from evalsvc.readers.results.result import UNKNOWN_ERROR, UNSCORED, Result, error_type, exception_class
+from evalsvc.readers.results.result import UNKNOWN_ERROR, UNSCORED, error_type, exception_class
 from evalsvc.readers.tables import values
 from evalsvc.readers.tables.records import Record
 from evalsvc.readers.tables.text import unreadable

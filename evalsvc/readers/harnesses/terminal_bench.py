@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.harnesses import totals
 from evalsvc.readers.harnesses.reader import Found, Reader, folder_of
 from evalsvc.readers.results import optional
 from evalsvc.readers.results.freshness import LONGEST_START
-from evalsvc.readers.results.result import UNSCORED, Result
+from evalsvc.readers.results.result import UNSCORED
 from evalsvc.readers.tables.records import Record
 from evalsvc.readers.tables.text import unreadable
 from evalsvc.readers.tables.token_names import counts_in

@@ -12,8 +12,9 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 from itertools import pairwise
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.results.freshness import uncounted
-from evalsvc.readers.results.result import REPLACED, Result
+from evalsvc.readers.results.result import REPLACED
 from evalsvc.readers.tables.column_hints import words
 from evalsvc.readers.tables.columns import FILE, FOLDER, PREFIX, places_of
 from evalsvc.readers.tables.row_filter import ANY, FIRST, LAST, TRIES, flag

@@ -7,7 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 
 TELLING_VALUES = 3  # Fewer different values could be a flat price.
 TELLING_SECONDS = 1

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from evalsvc.readers.results.result import CACHED_REPEAT, EXHAUSTIONS, NO_TOKENS, Result
+from evalsvc.contract.result import Result
+from evalsvc.readers.results.result import CACHED_REPEAT, EXHAUSTIONS, NO_TOKENS
 from evalsvc.readers.tables.usage import TOKEN_METRICS
 
 SHORTEST_WORK = 1.0  # seconds; a harness takes a moment even to find that the agent cannot start

@@ -10,7 +10,7 @@ from evalsvc.readers.tables import values
 from evalsvc.readers.tables.cells import UNSCORED as UNSCORED_CELL
 from evalsvc.readers.tables.column_hints import Sign
 from evalsvc.readers.tables.columns import SCORE_FIELDS, VERDICT, Field
-from evalsvc.readers.tables.failures import Failure, FailureTally, Gravity, failures, judged
+from evalsvc.readers.tables.failures import Failure, FailureTally, Severity, failures, judged
 from evalsvc.readers.tables.scores import Score, score_of
 from evalsvc.readers.tables.table import Row
 from evalsvc.readers.tables.text import place
@@ -80,17 +80,17 @@ def _grade(row: Row, fields: Mapping[str, Any]) -> Grade:
     if not found:
         score = score_of(fields)
         return Grade(score, _why_unscored(score), source=_source(fields, score))
-    worst = max(found, key=lambda failure: failure.gravity)
-    stated = next((failure for failure in found if failure.gravity and _is_the_error(row, failure)), None)
-    score = score_of({**fields, "error": True} if worst.gravity else fields)
+    worst = max(found, key=lambda failure: failure.severity)
+    stated = next((failure for failure in found if failure.severity and _is_the_error(row, failure)), None)
+    score = score_of({**fields, "error": True} if worst.severity else fields)
     # Beside an empty score, `resolved` is false only because nothing ran.
     is_stand_in = score.reward_only and row.layout.fields & {"passed", "score"}
-    never_ran = worst.gravity is Gravity.NEVER_RAN or (stated and is_stand_in and _kind(stated) not in SCORED_ERRORS)
-    withheld = score.value if worst.gravity is Gravity.INVALID else None
-    if worst.gravity is Gravity.INVALID or (never_ran and score.value == 0):
+    never_ran = worst.severity is Severity.NEVER_RAN or (stated and is_stand_in and _kind(stated) not in SCORED_ERRORS)
+    withheld = score.value if worst.severity is Severity.INVALID else None
+    if worst.severity is Severity.INVALID or (never_ran and score.value == 0):
         score = Score()
-    cause = worst if worst.gravity is Gravity.INVALID else stated or (worst if score.value is None else None)
-    error = _kind(cause) if cause and cause.gravity else _why_unscored(score)
+    cause = worst if worst.severity is Severity.INVALID else stated or (worst if score.value is None else None)
+    error = _kind(cause) if cause and cause.severity else _why_unscored(score)
     return Grade(score, error, found, _source(fields, score), withheld)
 
 

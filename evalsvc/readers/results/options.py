@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from evalsvc.readers.results import details
 from evalsvc.readers.tables.scale import Scale
@@ -18,6 +19,11 @@ class ReadOptions:
     scale: str | None = None  # what the scores mean; see `Scale`
     pooled: bool = False  # the results may come from several agents, as published trials do
     names_only: bool = False  # only the tasks' names are wanted, so any score and condition will do
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """An option that is empty was not given."""
+        return cls(**{name: value for name, value in given.items() if value})
 
     def __post_init__(self) -> None:
         if not all(isinstance(part, str) for pair in self.where.items() for part in pair) or "" in self.where:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 
 TESTS = "share of tests"
 REWARD = "reward"

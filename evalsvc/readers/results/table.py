@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
 from evalsvc.readers.results import attempts, envelope, grading, table_details
 from evalsvc.readers.results.freshness import uncounted, with_tokens, without_idle
 from evalsvc.readers.results.grading import Grade, GradeNotes
-from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, Result, checked_result
+from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, checked_result
 from evalsvc.readers.results.table_details import Details
 from evalsvc.readers.tables.archives import Member
 from evalsvc.readers.tables.cells import Notation
@@ -17,7 +18,7 @@ from evalsvc.readers.tables.column_hints import Sign, words
 from evalsvc.readers.tables.columns import COMMON_FIELDS, SCORE_FIELDS, SHEET, Column, Field, Layout, Schema
 from evalsvc.readers.tables.conditions import Conditions
 from evalsvc.readers.tables.retries import CACHED, REPLACED, RETRIED, Retries
-from evalsvc.readers.tables.shared_names import Namesakes, Role
+from evalsvc.readers.tables.shared_names import Role, SharedNames
 from evalsvc.readers.tables.table import Row
 from evalsvc.readers.tables.values import printable
 from evalsvc.refusal import listing
@@ -72,7 +73,7 @@ class Table:
         self._limits = limits
         self._conditions = Conditions(schema.where, () if pooled else ("agent", "model"))
         self._pooled = pooled
-        self._namesakes = Namesakes(schema)
+        self._namesakes = SharedNames(schema)
         self._retries = Retries(schema.where)
         self._grade_notes = GradeNotes()
         self._notes: list[Note] = []

@@ -329,7 +329,7 @@ def _zip_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: str) -> 
 
 
 class _ZstdMember:
-    """zipfile bounds the output of deflate alone, so this takes the compressed bytes and expands them in pieces."""
+    """Expands a member in bounded pieces. zipfile would stop after the first frame, and Inspect writes several."""
 
     def __init__(self, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> None:
         stored = copy(entry)

@@ -33,7 +33,7 @@ _ENDED_WELL = frozenset({"ok", "complete", "completed", "done", "finished", "sub
 _VERDICT_OR_FAILURE = frozenset({"fail", "failed", "failure"})
 
 
-class Gravity(IntEnum):
+class Severity(IntEnum):
     NONE = 0
     UNCLEAR = 1  # the score stands, with a note
     NEVER_RAN = 2  # a zero is no grade, though any other score is
@@ -44,7 +44,7 @@ class Gravity(IntEnum):
 class Failure:
     header: str
     text: str  # the cell, or the header where the cell is only a flag
-    gravity: Gravity
+    severity: Severity
 
 
 def failures(layout: Layout, row: Sequence[object]) -> Iterator[Failure]:
@@ -53,14 +53,14 @@ def failures(layout: Layout, row: Sequence[object]) -> Iterator[Failure]:
     for at, header, sign in layout.failure_signs:
         if failure := judged(header, sign, row[at]):
             is_a_count = counts_tests and sign is not Sign.VALID and str(row[at]) == "1"  # one skipped test
-            is_about_the_work = failure.gravity and _AGENTS_WORK.search(header)  # `patch.valid`, and not the attempt
-            yield replace(failure, gravity=Gravity.UNCLEAR) if is_a_count or is_about_the_work else failure
+            is_about_the_work = failure.severity and _AGENTS_WORK.search(header)  # `patch.valid`, and not the attempt
+            yield replace(failure, severity=Severity.UNCLEAR) if is_a_count or is_about_the_work else failure
 
 
 def gravest_error(fields: Mapping[str, object]) -> Failure | None:
     """Among the keys named like an error, in an object that a harness leaves open to additions."""
     found = (judged(key, Sign.ERROR, value) for key, value in fields.items() if sign_of(key) is Sign.ERROR)
-    return max((each for each in found if each and each.gravity), key=lambda each: each.gravity, default=None)
+    return max((each for each in found if each and each.severity), key=lambda each: each.severity, default=None)
 
 
 def judged(header: str, sign: Sign, cell: object) -> Failure | None:
@@ -78,34 +78,34 @@ def _judged(header: str, sign: Sign, text: str) -> Failure | None:
     flag, name = cells.flag(text), words(header.rpartition(".")[2])
     is_number = not any(map(str.isalpha, text))
     if sign is Sign.VALID:
-        return Failure(header, "invalid", Gravity.INVALID) if flag is False else None
+        return Failure(header, "invalid", Severity.INVALID) if flag is False else None
     if sign is Sign.COMPLETED:  # it may speak of the task as well as of the attempt
-        return Failure(header, "false", Gravity.UNCLEAR) if flag is False else None
+        return Failure(header, "false", Severity.UNCLEAR) if flag is False else None
     if sign is Sign.RESULT:  # it may hold the agent's answer, so only a word for a failure is heeded
         is_failure = not is_number and (cells.is_ungraded(text) or is_outage(text))
         return Failure(header, text, _gravity(text, sign)) if is_failure else None
     if sign is Sign.INVALID:
         name = name.removeprefix("is_")
         if flag is None and (is_number or not name.startswith("invalid")):
-            return Failure(header, name, Gravity.UNCLEAR)
-        return None if flag is False else Failure(header, name, max(_gravity(name, Sign.STATUS), Gravity.NEVER_RAN))
+            return Failure(header, name, Severity.UNCLEAR)
+        return None if flag is False else Failure(header, name, max(_gravity(name, Sign.STATUS), Severity.NEVER_RAN))
     if sign is Sign.ERROR and (is_number or text.lower() in ("true", "false", "yes", "no") or name in ("error", "err")):
         if flag is False or (name == "timeout" and not flag):  # a number of seconds is a setting
             return None
         if flag or is_number:
             is_a_count = _A_COUNT.search(name) or not flag
-            return Failure(header, name, Gravity.UNCLEAR if is_a_count else _gravity(name, sign))
+            return Failure(header, name, Severity.UNCLEAR if is_a_count else _gravity(name, sign))
     said = words(text)
     if _NOTHING_WRONG.fullmatch(said) or (sign is Sign.STATUS and flag is not None and said not in _VERDICT_OR_FAILURE):
-        return Failure(header, said, Gravity.NONE)
+        return Failure(header, said, Severity.NONE)
     return Failure(header, text, _gravity(text, sign))
 
 
-def _gravity(text: str, sign: Sign) -> Gravity:
+def _gravity(text: str, sign: Sign) -> Severity:
     said = words(text)
     if sign is Sign.STATUS and said in _MARKED_INVALID:
-        return Gravity.INVALID
-    return Gravity.NEVER_RAN if is_outage(text) and not _AGENTS_OWN.search(said) else Gravity.UNCLEAR
+        return Severity.INVALID
+    return Severity.NEVER_RAN if is_outage(text) and not _AGENTS_OWN.search(said) else Severity.UNCLEAR
 
 
 class FailureTally:
@@ -116,7 +116,7 @@ class FailureTally:
         self._tell_how_it_ended: set[str] = set()
 
     def add(self, failure: Failure, kind: str, counts: bool) -> None:
-        if failure.gravity is Gravity.NONE:
+        if failure.severity is Severity.NONE:
             if failure.text in _ENDED_WELL and len(self._tell_how_it_ended) < MOST_KINDS:
                 self._tell_how_it_ended.add(failure.header)
         elif (failure.header, counts) in self._kinds or len(self._kinds) < MOST_KINDS:

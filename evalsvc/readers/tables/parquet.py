@@ -16,7 +16,7 @@ def as_json_lines(file: IO[bytes], name: str, count_bytes: Callable[[int], None]
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
-        detail = f"{name} is Parquet. To read it, run `pip install 'evalsvc[parquet]'`, or save the table as CSV."
+        detail = f"{name} is Parquet. To read it, run `pip install pyarrow`, or save the table as CSV."
         raise Refusal.malformed("missing_library", detail, member=name) from None
     try:
         table = parquet.ParquetFile(file)

@@ -49,7 +49,7 @@ def picks_a_try(column: str, value: str) -> bool:
     return value in (FIRST, LAST) and sign_of(column) in (Sign.ATTEMPT, Sign.RETRY, Sign.SOURCE)
 
 
-class Selection:
+class RowFilter:
     """Keeps the rows that match every pair, and remembers what it saw in case none does."""
 
     def __init__(self, where: Mapping[str, str]) -> None:

@@ -35,7 +35,7 @@ def apart_by(*headers: str) -> str:
     return f"To keep them apart, put it before each name ({flag('column', PREFIX, ','.join(headers))})."
 
 
-class Namesakes:
+class SharedNames:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._layout: Layout | None = None

@@ -24,7 +24,7 @@ from evalsvc.readers.tables.columns import (
 )
 from evalsvc.readers.tables.delimited import Delimited
 from evalsvc.readers.tables.records import ROW_LISTS, Omitted, Record, records, records_at
-from evalsvc.readers.tables.row_filter import ANY, Selection, flag, is_about_attempts, label, shown
+from evalsvc.readers.tables.row_filter import ANY, RowFilter, flag, is_about_attempts, label, shown
 from evalsvc.readers.tables.stated import RowTotals
 from evalsvc.readers.tables.text import Text, open_text, place, unreadable
 from evalsvc.readers.tables.values import BadValue, printable
@@ -75,7 +75,7 @@ class Content(Generic[F]):
         self._places = places_of(member.name)
         where = {name: value for name, value in schema.where.items() if not self._names_the_sheet(name)}
         where = {name: value for name, value in where.items() if not is_about_attempts(name, value)}
-        self._selection = Selection(where) if where else None
+        self._selection = RowFilter(where) if where else None
         self._other_paths: list[str] = []
         self._may_be_one_task = False
         self.is_json = False

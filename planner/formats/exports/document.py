@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
+from evalsvc.contract.verdict import ALPHA
 from planner.formats.exports.stable_json import stable_json
 from planner.formats.plan import PlanDocument
-from planner.method.common import ALPHA
 
 SCHEMA, SCHEMA_VERSION = "evalsvc-plan", 1
 

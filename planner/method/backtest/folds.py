@@ -11,7 +11,7 @@ import numpy as np
 from planner.method.common import TOLERANCE, Floats, Progress, no_progress
 from planner.method.fit.curve_fit import SnapshotCurves, fit_curves
 from planner.method.fit.ranking import DEFAULT_DRAWS, RankedTask, rank_tasks
-from planner.method.select.bank import Market
+from planner.method.select.bank import TaskBank
 from planner.method.trials import Cell, TaskTrials, Trials, split_configuration
 
 EFFORT_ORDER = ("n/a", "none", "minimal", "low", "medium", "high", "xhigh", "max")
@@ -34,8 +34,8 @@ class Fold:
     def tasks(self) -> dict[str, TaskTrials]:
         return {task.name: task for task in self.training.tasks}
 
-    def market(self, cells: Mapping[str, Cell]) -> Market:
-        return Market(
+    def bank(self, cells: Mapping[str, Cell]) -> TaskBank:
+        return TaskBank(
             ranking=self.ranking,
             min_runs=self.min_runs,
             curves=self.curves,

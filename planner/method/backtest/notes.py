@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.verdict import ALPHA
 from evalsvc.refusal import listing
 from planner.method.backtest.pairs import ENOUGH_PAIRS
 from planner.method.backtest.request import MIN_MODELS, NEEDS, TESTS, Method
 from planner.method.backtest.result import Backtest, Row
-from planner.method.common import ALPHA, Notice
 from planner.method.trials import Trials
 
 # For each rate: its name in a sentence, the most that is tolerated, and the way out.

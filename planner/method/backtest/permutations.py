@@ -11,17 +11,17 @@ from planner.method.common import Floats
 from planner.method.compare.exact import tail_size
 from planner.method.compare.samples import TIE
 
-DEALS = 4_096  # all of them up to 12 single attempts; beyond that, a p-value near 0.05 is good to about 0.005
+PERMUTATIONS = 4_096  # all of them up to 12 single attempts; beyond that, a p-value near 0.05 is good to about 0.005
 
-# The ways to deal two attempts an arm, the observed one first: which of the candidate's two it swaps, and for which.
+# The permutations of two attempts an arm, the observed one first: which of the candidate's two it swaps, and for which.
 SWAPS = np.array([[0, 0, 0, 0], [1, 0, 1, 0], [1, 0, 0, 1], [0, 1, 1, 0], [0, 1, 0, 1], [1, 1, 1, 1]], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
-class Dealt:
-    """A column for each deal, the observed one first. The parts are those of `planner.method.compare.exact`."""
+class Permuted:
+    """A column for each permutation, the observed one first. The parts are those of `planner.method.compare.exact`."""
 
-    drop: Floats  # a row for each comparison: what the deal takes off the difference
+    drop: Floats  # a row for each comparison: what the permutation takes off the difference
     moved: Floats  # what it would take off for each unit of a true shift
 
     @classmethod
@@ -29,12 +29,12 @@ class Dealt:
         """Values are by comparison, task and attempt. Only the tasks marked `twice` use their second attempt."""
         singles, doubles = _deals(int(np.count_nonzero(~twice)), int(np.count_nonzero(twice)))
         differences = (candidate - baseline)[:, ~twice, 0]
-        dealt = (2 * weights[~twice] * np.vstack((differences, np.ones(len(singles))))) @ singles
+        permuted = (2 * weights[~twice] * np.vstack((differences, np.ones(len(singles))))) @ singles
         if twice.any():
             values = np.concatenate((candidate[:, twice], -baseline[:, twice]), axis=2)
             values = np.vstack((values, np.full((1, *values.shape[1:]), 0.5))) * weights[twice, None]
-            dealt += values.reshape(len(values), -1) @ doubles
-        return cls(dealt[:-1], dealt[-1])
+            permuted += values.reshape(len(values), -1) @ doubles
+        return cls(permuted[:-1], permuted[-1])
 
     def p_values(self) -> Floats:
         fewer = np.minimum(np.count_nonzero(self.drop <= TIE, axis=1), np.count_nonzero(self.drop >= -TIE, axis=1))
@@ -47,11 +47,11 @@ class Dealt:
 
 
 def _deals(singles: int, doubles: int) -> tuple[Floats, Floats]:
-    """For each deal, 1 for each single task that it swaps, and for each value that it swaps of the other tasks."""
-    if 2**singles * 6**doubles <= DEALS:
-        return _every_deal(singles, doubles)
+    """For each permutation, 1 for each single task that it swaps, and each value that it swaps of the others."""
+    if 2**singles * 6**doubles <= PERMUTATIONS:
+        return _every_permutation(singles, doubles)
     # Fewer for plans of over a thousand values, to bound memory.
-    count = min(DEALS, max(400, 2**22 >> (singles + 4 * doubles).bit_length()))
+    count = min(PERMUTATIONS, max(400, 2**22 >> (singles + 4 * doubles).bit_length()))
     return (
         _drawn_singles(1 << singles.bit_length(), count)[:singles],
         _drawn_doubles(1 << doubles.bit_length(), count)[: 4 * doubles],
@@ -59,16 +59,16 @@ def _deals(singles: int, doubles: int) -> tuple[Floats, Floats]:
 
 
 @lru_cache(maxsize=64)
-def _every_deal(singles: int, doubles: int) -> tuple[Floats, Floats]:
+def _every_permutation(singles: int, doubles: int) -> tuple[Floats, Floats]:
     choices = np.indices([2] * singles + [6] * doubles).reshape(singles + doubles, -1)
     return choices[:singles].astype(np.float64), _swaps(choices[singles:])
 
 
 @lru_cache(maxsize=12)
 def _drawn_singles(tasks: int, count: int) -> Floats:
-    deals = np.random.default_rng(0).integers(2, size=(tasks, count), dtype=np.int8).astype(np.float64)
-    deals[:, 0] = 0
-    return deals
+    swaps = np.random.default_rng(0).integers(2, size=(tasks, count), dtype=np.int8).astype(np.float64)
+    swaps[:, 0] = 0
+    return swaps
 
 
 @lru_cache(maxsize=12)
@@ -84,5 +84,5 @@ def _swaps(choices: NDArray[np.integer]) -> Floats:
 
 def forget_deals() -> None:
     """Frees the cached tables, which an idle worker would otherwise keep."""
-    for cached in (_every_deal, _drawn_singles, _drawn_doubles):
+    for cached in (_every_permutation, _drawn_singles, _drawn_doubles):
         cached.cache_clear()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from evalsvc.contract.plan_request import MethodName
 from evalsvc.refusal import Refusal
 from planner.method.backtest.folds import Fold
 from planner.method.backtest.request import Method
@@ -15,12 +16,12 @@ from planner.method.measure import Measure, equal_measure
 from planner.method.select.attempts import Attempts
 from planner.method.select.bank import Request
 from planner.method.select.scales import measure_of
-from planner.method.select.scan import MethodName, Walk, scan
+from planner.method.select.scan import Walk, scan
 from planner.method.select.selection import select_attempts
 from planner.method.trials import Cell
 
 
-class Buyer:
+class FoldPlanner:
     def __init__(self, fold: Fold) -> None:
         self.fold = fold
 
@@ -50,7 +51,7 @@ class Buyer:
         self, cells: Mapping[str, Cell], requests: Sequence[Request], shares: Sequence[float]
     ) -> Iterator[list[Measure]]:
         """For each share of a pass, a plan for each request that buys anything with it."""
-        offers = [Attempts(self.fold.market(cells), request) for request in requests]
+        offers = [Attempts(self.fold.bank(cells), request) for request in requests]
         for share in shares:
             measures = []
             for offer in offers:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from evalsvc.contract.plan_request import MethodName
+from evalsvc.contract.verdict import TestName
 from evalsvc.refusal import Refusal, listing
 from planner.method.backtest.folds import models_of
 from planner.method.backtest.pairs import HeldOutModels, models_to_hold_out
 from planner.method.fit.fits import MIN_CELLS
-from planner.method.measure import TestName
-from planner.method.select.scan import MethodName
 from planner.method.trials import Trials
 
 Method: TypeAlias = MethodName

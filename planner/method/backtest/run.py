@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evalsvc.contract.verdict import TestName
 from planner.method.backtest.arms import HeldOut
 from planner.method.backtest.folds import fit_fold
 from planner.method.backtest.notes import notes_on
 from planner.method.backtest.pairs import HeldOutModels, Schedule, schedule
-from planner.method.backtest.plans import Buyer
+from planner.method.backtest.plans import FoldPlanner
 from planner.method.backtest.request import (
     DEFAULT_BUDGET_SHARES,
     METHODS,
@@ -20,12 +21,11 @@ from planner.method.backtest.request import (
     usable_tests,
 )
 from planner.method.backtest.result import Backtest, Row, StagedRow
-from planner.method.backtest.scenario import MARGIN, Effort
+from planner.method.backtest.scenario import MARGIN, SampleSizes
 from planner.method.backtest.simulation import Simulation
 from planner.method.backtest.staged import StagedTally
 from planner.method.backtest.summary import Tally, model_weights, power_at_true_level
 from planner.method.common import TOLERANCE, Floats, Progress, no_progress
-from planner.method.measure import TestName
 from planner.method.stages import STAGES
 from planner.method.trials import Trials
 
@@ -54,7 +54,7 @@ def run_backtest(
         task_places={task.name: place for place, task in enumerate(trials.tasks)},
         methods=usable,
         budget_shares=sorted(set(budget_shares)),
-        effort=Effort.for_size(len(trials.tasks), total, repeated=trials.has_repeats),
+        effort=SampleSizes.for_size(len(trials.tasks), total, repeated=trials.has_repeats),
         seed=seed,
         level_offset=level_offset,
     )
@@ -95,10 +95,10 @@ def run_backtest(
 
 def replays(
     trials: Trials, plan: Schedule, *, seed: int, progress: Progress = no_progress
-) -> Iterator[tuple[Buyer, HeldOut, HeldOut]]:
+) -> Iterator[tuple[FoldPlanner, HeldOut, HeldOut]]:
     """A baseline, a candidate, and a buyer that has seen neither: for no change, and for each pair both ways."""
     for turn in plan.turns():
-        buyer = Buyer(fit_fold(trials, turn.held_out, seed=seed, progress=progress))
+        buyer = FoldPlanner(fit_fold(trials, turn.held_out, seed=seed, progress=progress))
         runs = {index: HeldOut.of(trials, index) for index in turn.held_out}
         for baseline, candidate in turn.scenarios:
             yield buyer, runs[baseline], runs[candidate]

@@ -24,7 +24,7 @@ LEVEL_ERROR = 0.05  # the deviation of the level that a team gives, from its tru
 
 
 @dataclass(frozen=True)
-class Effort:
+class SampleSizes:
     """How much is simulated for each configuration or pair."""
 
     random_plans: int
@@ -46,7 +46,7 @@ class Scenario:
     baseline: HeldOut
     candidate: HeldOut
     task_places: dict[str, int]
-    effort: Effort
+    effort: SampleSizes
     seed: int
     level_offset: float | None = None  # a fixed error of the level, in place of a random one
 

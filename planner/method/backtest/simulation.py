@@ -6,17 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from evalsvc.contract.verdict import ALPHA, TestName
 from planner.method.backtest.arms import HeldOut
-from planner.method.backtest.plans import Buyer
+from planner.method.backtest.plans import FoldPlanner
 from planner.method.backtest.request import NEEDS, Method, usable_tests
-from planner.method.backtest.scenario import BREAKAGE, Scenario
-from planner.method.backtest.scenario import MARGIN as MARGIN
-from planner.method.backtest.scenario import Effort as Effort
+from planner.method.backtest.scenario import BREAKAGE, MARGIN, SampleSizes, Scenario
 from planner.method.backtest.staged import StagedTally, replay_in_stages
 from planner.method.backtest.summary import BreakageTally, Tally
 from planner.method.backtest.verdicts import Comparisons
-from planner.method.common import ALPHA
-from planner.method.measure import Measure, TestName
+from planner.method.measure import Measure
 from planner.method.select.bank import BY_ATTEMPT
 
 
@@ -25,13 +23,13 @@ class Simulation:
     task_places: dict[str, int]
     methods: Sequence[Method]
     budget_shares: Sequence[float]
-    effort: Effort
+    effort: SampleSizes
     seed: int
     tallies: dict[tuple[Method, float, TestName], Tally] = field(default_factory=lambda: defaultdict(Tally))
     staged: dict[Method, StagedTally] = field(default_factory=lambda: defaultdict(StagedTally))
     level_offset: float | None = None
 
-    def compare(self, model: int, buyer: Buyer, baseline: HeldOut, candidate: HeldOut) -> Iterator[None]:
+    def compare(self, model: int, buyer: FoldPlanner, baseline: HeldOut, candidate: HeldOut) -> Iterator[None]:
         """Plans for the baseline, as a team would. Yields after each plan's work, for the caller to report progress."""
         scenario = Scenario(
             buyer.fold, baseline, candidate, self.task_places, self.effort, self.seed, self.level_offset
@@ -57,7 +55,9 @@ class Simulation:
             if method in BY_ATTEMPT:
                 replay_in_stages(self.staged[method], model, method, buyer, scenario)
 
-    def _plans(self, method: Method, repetitions: int, buyer: Buyer, scenario: Scenario) -> Iterator[list[Measure]]:
+    def _plans(
+        self, method: Method, repetitions: int, buyer: FoldPlanner, scenario: Scenario
+    ) -> Iterator[list[Measure]]:
         if method == "targeted":
             return buyer.selected(scenario.baseline.cells, scenario.requests(method), self.budget_shares)
         one_pass = scenario.baseline.cost_of_pass

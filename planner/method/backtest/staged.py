@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from planner.method.backtest.arms import Arms
-from planner.method.backtest.plans import Buyer
+from planner.method.backtest.plans import FoldPlanner
 from planner.method.backtest.request import STAGED_CAP, Method
 from planner.method.backtest.scenario import BREAKAGE, MARGIN, Scenario
 from planner.method.backtest.summary import BreakageTally, Ratio
@@ -60,7 +60,7 @@ class StagedTally:
     breakage: BreakageTally = field(default_factory=BreakageTally)
 
 
-def replay_in_stages(tally: StagedTally, model: int, method: Method, buyer: Buyer, scenario: Scenario) -> None:
+def replay_in_stages(tally: StagedTally, model: int, method: Method, buyer: FoldPlanner, scenario: Scenario) -> None:
     if scenario.unchanged and scenario.fold.min_runs < 2:
         return
     if not scenario.unchanged:

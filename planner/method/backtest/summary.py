@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from evalsvc.contract.verdict import ALPHA
 from planner.method.backtest.request import MIN_MODELS
 from planner.method.backtest.result import Estimate
-from planner.method.common import ALPHA, Floats
+from planner.method.common import Floats
 
 RESAMPLES = 1_000
 

@@ -1,7 +1,7 @@
 """The tests of a comparison, for many simulated comparisons at once.
 
 A backtest makes over a million, too many to judge one by one. The test suite holds these equal to the
-product's own, which differ only in dealing more often.
+product's own, which differ only in taking more permutations.
 """
 
 from dataclasses import dataclass
@@ -11,15 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, ndtr, ndtri, stdtr, stdtrit
 
+from evalsvc.contract.verdict import ALPHA, FEWEST_VARYING_TASKS, TestName
 from planner.method.backtest.arms import Arms
-from planner.method.backtest.permutations import DEALS as DEALS
-from planner.method.backtest.permutations import Dealt
-from planner.method.common import ALPHA, TOLERANCE, Floats
-from planner.method.compare.aim import Aim, aim_of, is_published_method
-from planner.method.compare.findings import FEWEST_VARYING_TASKS
+from planner.method.backtest.permutations import Permuted
+from planner.method.common import TOLERANCE, Floats
+from planner.method.compare.aim import Targeting, aim_of, is_published_method
 from planner.method.compare.parametric import PRIOR_RUNS, priors_of, slopes_of
 from planner.method.compare.samples import SINGLE_LOOK, TIE, Level
-from planner.method.measure import Measure, Rules, TestName, is_saturated
+from planner.method.measure import Measure, Rules, is_saturated
 
 Flags = NDArray[np.bool_]
 
@@ -56,12 +55,12 @@ class Comparisons:
         return self.baseline.mean(axis=2) @ self.weights
 
     @cached_property
-    def _aim(self) -> Aim | None:
+    def _aim(self) -> Targeting | None:
         return aim_of(self.measure, self._baseline_scores)
 
     @cached_property
-    def _dealt(self) -> Dealt:
-        return Dealt.of(self.weights, _taken_twice(self.measure), self.baseline, self.candidate)
+    def _permuted(self) -> Permuted:
+        return Permuted.of(self.weights, _taken_twice(self.measure), self.baseline, self.candidate)
 
     def baseline_estimate(self) -> Floats:
         """Of the full score."""
@@ -73,7 +72,7 @@ class Comparisons:
     def p_values(self, test: TestName) -> Floats:
         """Infinite where the test cannot be computed."""
         if test == "exact":
-            return self._dealt.p_values()
+            return self._permuted.p_values()
         error, freedom = self._standard_error(test)
         tail = -np.abs(self.difference) / error
         return np.nan_to_num(2 * (ndtr(tail) if freedom is None else stdtr(freedom, tail)), nan=np.inf)
@@ -89,7 +88,7 @@ class Comparisons:
 
     def _rules_out_loss(self, test: TestName, margins: Floats, alpha: float) -> Flags:
         if test == "exact":
-            return self._dealt.rules_out_loss(margins, alpha)
+            return self._permuted.rules_out_loss(margins, alpha)
         error, freedom = self._standard_error(test)
         critical = ndtri(1 - alpha) if freedom is None else stdtrit(freedom, 1 - alpha)
         return self.difference - critical * error > -margins

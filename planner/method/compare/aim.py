@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-from planner.method.common import ALPHA, TOLERANCE, Floats
+from evalsvc.contract.verdict import ALPHA
+from planner.method.common import TOLERANCE, Floats
 from planner.method.curves import Response
 from planner.method.measure import Measure, Rules
 
@@ -18,7 +19,7 @@ FAITHFUL = (0.85, 1.15)
 
 
 @dataclass(frozen=True, eq=False)
-class Aim:
+class Targeting:
     """Each figure has the shape of the scores that were given."""
 
     level: Floats
@@ -33,7 +34,7 @@ class Aim:
         return np.clip(np.minimum(self.ability, self.breakage), LEAST_SENSITIVITY, 1)
 
 
-def aim_of(measure: Measure, baseline_score: ArrayLike, runs: int = 1) -> Aim | None:
+def aim_of(measure: Measure, baseline_score: ArrayLike, runs: int = 1) -> Targeting | None:
     """None without curves. `measure` has the tasks that were compared."""
     if not (response := response_of(measure)):
         return None
@@ -42,7 +43,7 @@ def aim_of(measure: Measure, baseline_score: ArrayLike, runs: int = 1) -> Aim | 
     low, level, high = response.full_score(weights, np.array([score - reach, score, score + reach]))
     distance = np.maximum(low - response.level, response.level - high)
     off_target = response.targeted & (distance > FARTHEST_LEVEL + TOLERANCE)
-    return Aim(level, distance, off_target, *response.sensitivities(weights, level))
+    return Targeting(level, distance, off_target, *response.sensitivities(weights, level))
 
 
 def likely_level(measure: Measure, response: Response, baseline_score: float, runs: int) -> float:

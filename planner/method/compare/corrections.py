@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from evalsvc.contract.verdict import CostVerdict, ScoreVerdict
-from planner.method.common import ALPHA
+from evalsvc.contract.verdict import ALPHA, CostVerdict, ScoreVerdict
 from planner.method.compare.arms import Pairing, Result
 from planner.method.compare.cost import judge_cost
 from planner.method.compare.exact import exact_test

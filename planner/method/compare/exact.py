@@ -6,18 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from planner.method.common import TOLERANCE, Integers
-from planner.method.compare.permutations import LARGEST_TABLE as LARGEST_TABLE
-from planner.method.compare.permutations import SEED as SEED
-from planner.method.compare.permutations import TABLE_CELLS_AT_ONCE as TABLE_CELLS_AT_ONCE
+from evalsvc.contract.verdict import Evidence
+from planner.method.common import TOLERANCE
 from planner.method.compare.permutations import (
     Permutations,
     count_permutations,
     every_permutation,
-    list_subsets,
     resample,
 )
-from planner.method.compare.samples import SINGLE_LOOK, TIE, Evidence, Level, Samples
+from planner.method.compare.samples import SINGLE_LOOK, TIE, Level, Samples
 
 MOST_PERMUTATIONS = 100_000
 FEWEST_RESAMPLES = 10_000
@@ -46,9 +43,9 @@ def exact_tests(tests: Sequence[tuple[Samples, Level]], most: int = MOST_PERMUTA
     return [found[at] for at in range(len(tests))]
 
 
-def tail_size(deals: int, share: float) -> int:
-    """How many of `deals` permutations make up that share of them."""
-    return math.floor(deals * share + TOLERANCE)
+def tail_size(permutations: int, share: float) -> int:
+    """How many of the permutations make up that share of them."""
+    return math.floor(permutations * share + TOLERANCE)
 
 
 def _resample_count(samples: Samples, level: Level) -> int:
@@ -71,12 +68,3 @@ def _evidence(others: Permutations, level: Level) -> Evidence:
         lower_bound=float(ties[bound - 1]) if bound > 0 else None,
         deals=permutations,
     )
-
-
-# The names under which release 0.1.0 offered these.
-MOST_DEALS, FEWEST_DRAWN_DEALS, DEALT_VALUES = MOST_PERMUTATIONS, FEWEST_RESAMPLES, PERMUTED_VALUES
-Deals, count_deals = Permutations, count_permutations
-
-
-def list_hands(values: int, hand: int) -> tuple[Integers, Integers]:
-    return list_subsets(values, hand)

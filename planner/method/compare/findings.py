@@ -2,9 +2,17 @@
 
 from scipy.special import betaincinv
 
-from evalsvc.contract.verdict import FEWEST_VARYING_TASKS, BlindSpot, CostFinding, Decision, ScoreFinding
-from planner.method.common import ALPHA, TOLERANCE
-from planner.method.compare.samples import SINGLE_LOOK, Evidence, Level, Samples
+from evalsvc.contract.verdict import (
+    ALPHA,
+    FEWEST_VARYING_TASKS,
+    BlindSpot,
+    CostFinding,
+    Decision,
+    Evidence,
+    ScoreFinding,
+)
+from planner.method.common import TOLERANCE
+from planner.method.compare.samples import SINGLE_LOOK, Level, Samples
 from planner.method.measure import ScaleName, is_saturated
 
 SUSPICIOUS_P = 0.125

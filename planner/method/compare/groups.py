@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from evalsvc.contract.explanation import GroupChange, GroupSource
 from planner.method.compare.arms import Pairing
-from planner.method.compare.exact import count_permutations, exact_test
+from planner.method.compare.exact import exact_test
 from planner.method.compare.holm import holm
+from planner.method.compare.permutations import count_permutations
 from planner.method.compare.samples import Level, Samples
 
 FEWEST_PERMUTATIONS = 10_000

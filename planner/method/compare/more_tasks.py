@@ -3,8 +3,7 @@
 import math
 from dataclasses import replace
 
-from evalsvc.contract.verdict import NextStep, ScoreVerdict
-from planner.method.common import ALPHA
+from evalsvc.contract.verdict import ALPHA, NextStep, ScoreVerdict
 from planner.method.compare.aim import likely_level, standard_error
 from planner.method.compare.arms import Context, Pairing
 from planner.method.compare.power import MUCH_SMALLER

@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalsvc.contract.verdict import Action, NextStep
+from evalsvc.contract.verdict import FEWEST_VARYING_TASKS, Action, CostVerdict, Decision, Look, NextStep, ScoreVerdict
 from planner.method.common import Integers
 from planner.method.compare.aim import is_published_method
 from planner.method.compare.arms import Arm, Context, Pairing, mean
-from planner.method.compare.cost import CostVerdict, known_costs
-from planner.method.compare.findings import FEWEST_VARYING_TASKS, Decision, suspects_loss
+from planner.method.compare.cost import known_costs
+from planner.method.compare.findings import suspects_loss
 from planner.method.compare.more_tasks import more_tasks
 from planner.method.compare.noise import Noise, Source, Spread, first_usable, published_spreads
 from planner.method.compare.reach import can_be_significant
-from planner.method.compare.rounds import Look
 from planner.method.compare.samples import SINGLE_LOOK
-from planner.method.compare.score import ScoreVerdict
 from planner.method.compare.sensitivity import (
     Sensitivity,
     errors_to_see,

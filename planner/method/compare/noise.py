@@ -8,12 +8,12 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evalsvc.contract.verdict import VarianceSource
+from evalsvc.contract.verdict import TestName, VarianceSource
 from planner.method.common import Floats
 from planner.method.compare.parametric import priors_of
 from planner.method.compare.samples import Side
 from planner.method.curves import Response
-from planner.method.measure import Measure, MeasuredTask, TestName
+from planner.method.measure import Measure, MeasuredTask
 
 Source: TypeAlias = VarianceSource
 RawScores: TypeAlias = Mapping[str, Sequence[float] | Floats]

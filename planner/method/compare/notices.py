@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
+from evalsvc.contract import wording
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.verdict import Broken, BrokenInArm, Look, ScoreVerdict
 from evalsvc.refusal import listing
-from planner.method.common import Notice
-from planner.method.compare import wording
 from planner.method.compare.arms import Pairing
-from planner.method.compare.broken import Broken, BrokenInArm
-from planner.method.compare.rounds import Look
-from planner.method.compare.score import ScoreVerdict
 
 
 def notices(

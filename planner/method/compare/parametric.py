@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
+from evalsvc.contract.verdict import Evidence
 from planner.method.common import Floats
-from planner.method.compare.samples import SINGLE_LOOK, TIE, Evidence, Level, Samples
+from planner.method.compare.samples import SINGLE_LOOK, TIE, Level, Samples
 from planner.method.measure import LinearScale, MeasuredTask, RankScale
 from planner.method.trials import Cell
 

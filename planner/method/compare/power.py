@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Literal
 
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.verdict import TestName
+from evalsvc.contract.wording import counted, dollars, points
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
-from planner.method.common import Notice
 from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, first_usable, flaky_tasks, published_spreads
 from planner.method.compare.promise import promise_of
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.samples import Side
 from planner.method.compare.sensitivity import Curve, Sensitivity, fewest_runs, most_runs_per_arm
 from planner.method.compare.simulation import SimulatedCurve, simulated_curve
-from planner.method.compare.wording import counted, dollars, points
-from planner.method.measure import Measure, Rules, TestName
+from planner.method.measure import Measure, Rules
 from planner.method.trials import Cell
 
 DEFAULT_LIMITS = Limits()

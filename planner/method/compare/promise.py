@@ -37,7 +37,7 @@ Changed: TypeAlias = Callable[[float], Iterator[Agent]]
 
 
 @dataclass(frozen=True, eq=False)
-class Promise:
+class DetectableChange:
     sensitivity: Sensitivity
     baseline: Agent
     changed: Changed
@@ -83,7 +83,9 @@ class Promise:
         return choices[at] if at < len(choices) else None
 
 
-def promise_of(measure: Measure, rules: Rules, cells: Published, repeats: Sequence[RawScores] = ()) -> Promise | None:
+def promise_of(
+    measure: Measure, rules: Rules, cells: Published, repeats: Sequence[RawScores] = ()
+) -> DetectableChange | None:
     """By the curves, or where they are missing or thin, by the team's own repeats. None without either.
 
     The few published runs of one configuration are never enough: they say nothing of the noise after a change.
@@ -95,7 +97,7 @@ def promise_of(measure: Measure, rules: Rules, cells: Published, repeats: Sequen
         lows, highs = np.array([task.scale.ends for task in measure.tasks]).T
         level = float(sensitivity.weights @ (agent.means - lows) / (sensitivity.weights @ (highs - lows)))
         level = response.level if response and measure.scale != "equal" else level
-        return Promise(sensitivity, agent, partial(_broken_or_mended, agent, lows, highs, level), highs - lows)
+        return DetectableChange(sensitivity, agent, partial(_broken_or_mended, agent, lows, highs, level), highs - lows)
     if response is None:
         return None
     response = response.cautious
@@ -105,7 +107,9 @@ def promise_of(measure: Measure, rules: Rules, cells: Published, repeats: Sequen
     places = np.array([response.curves.places[task.name] for task in measure.tasks])
     agent, squares = _at(response, places, response.level), sensitivity.weights**2
     ratio = float(squares @ own.completed().variances / (squares @ agent.variances)) if own.is_usable else 1.0
-    return Promise(sensitivity, agent, partial(_along_curves, response, places, agent), spread.steps, max(1.0, ratio))
+    return DetectableChange(
+        sensitivity, agent, partial(_along_curves, response, places, agent), spread.steps, max(1.0, ratio)
+    )
 
 
 def _at(response: Response, places: Integers, level: float) -> Agent:

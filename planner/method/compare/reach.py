@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from scipy.special import ndtri
 
+from evalsvc.contract import wording
+from evalsvc.contract.verdict import TestName
 from evalsvc.refusal import listing
-from planner.method.compare import wording
 from planner.method.compare.parametric import PRIOR_RUNS
 from planner.method.compare.permutations import count_permutations
 from planner.method.compare.rounds import level_after
-from planner.method.measure import Measure, MeasuredTask, Rules, ScaleName, TestName
+from planner.method.measure import Measure, MeasuredTask, Rules, ScaleName
 from planner.method.trials import Cell
 
 Published = Mapping[str, Cell | None]

@@ -1,10 +1,8 @@
 """Rounds: the looks of a plan whose every stage repeats every task, with O'Brien–Fleming boundaries."""
 
 from evalsvc.contract.verdict import CostFinding
-from evalsvc.contract.verdict import Look as Look
 from evalsvc.refusal import Refusal
 from planner.method.compare.looks import LookRule, interim_level, two_sided_tail
-from planner.method.compare.looks import decide_at as decide_at
 from planner.method.compare.samples import SINGLE_LOOK, Level
 from planner.method.measure import Rules
 

@@ -8,8 +8,8 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalsvc.contract.verdict import Evidence as Evidence
-from planner.method.common import ALPHA, Floats, Integers
+from evalsvc.contract.verdict import ALPHA
+from planner.method.common import Floats, Integers
 
 TIE = 1e-12
 

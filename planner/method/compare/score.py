@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from evalsvc.contract.verdict import Fills, ScoreVerdict
+from evalsvc.contract.verdict import Evidence, Fills, ScoreVerdict, TestName
 from evalsvc.refusal import listing
 from planner.method.compare.aim import aim_of, full_score_factor, is_published_method
 from planner.method.compare.arms import Pairing
@@ -10,8 +10,8 @@ from planner.method.compare.exact import exact_test
 from planner.method.compare.findings import blind_spot, is_significant, score_finding, stretched, suspects_loss
 from planner.method.compare.parametric import moderated_test, observed_test, priors_of, slopes_of, transferred_test
 from planner.method.compare.reach import usable_cells, wrong_scale
-from planner.method.compare.samples import Evidence, Level, Samples
-from planner.method.measure import Rules, TestName
+from planner.method.compare.samples import Level, Samples
+from planner.method.measure import Rules
 
 
 def judge_score(

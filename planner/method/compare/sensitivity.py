@@ -116,8 +116,8 @@ class Sensitivity:
             case "exact":
                 # Like a t test that spends one degree of freedom on the shift; uneven weights leave it fewer.
                 freedom = max(1.0, satterthwaite(per_variance, 2 * results - 1) - 1)
-                dealt = float(terms @ (1 - between + between * results / (2 * results - 1)))
-                threshold = math.sqrt(critical(freedom) * dealt)
+                permuted = float(terms @ (1 - between + between * results / (2 * results - 1)))
+                threshold = math.sqrt(critical(freedom) * permuted)
                 if spread.steps is not None:
                     threshold += _continuity_correction(self.weights * spread.steps / results, terms / variance)
                 return StudentCurve(error, freedom, threshold**2)

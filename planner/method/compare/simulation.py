@@ -20,8 +20,8 @@ from planner.method.compare.samples import TIE
 from planner.method.compare.sensitivity import TARGET_POWER, Curve, Sensitivity
 
 COMPARISONS = 1000
-DEALS_IN_THE_TAIL = 25
-MOST_DEALS = 4096
+PERMUTATIONS_IN_THE_TAIL = 25
+MOST_PERMUTATIONS = 4096
 MOST_VALUES = 1000  # beyond it the difference is close to normal, and the closed form is as good
 AMPLE_POOL = 10  # times the values drawn from it
 
@@ -90,9 +90,11 @@ def _exact_lower_ends(
     values: list[Floats], weights: Floats, results: Integers, alpha: float, rng: np.random.Generator
 ) -> Floats | None:
     observed = [np.arange(2 * count) < count for count in results]
-    if (permutations := count_permutations(((count, count) for count in results.tolist()), MOST_DEALS)) <= MOST_DEALS:
+    if (
+        permutations := count_permutations(((count, count) for count in results.tolist()), MOST_PERMUTATIONS)
+    ) <= MOST_PERMUTATIONS:
         assignments = _every_other_assignment(results, permutations)
-    elif (permutations := math.ceil(2 * DEALS_IN_THE_TAIL / alpha)) <= MOST_DEALS:
+    elif (permutations := math.ceil(2 * PERMUTATIONS_IN_THE_TAIL / alpha)) <= MOST_PERMUTATIONS:
         assignments = [rng.permuted(np.tile(assignment, (permutations - 1, 1)), axis=1) for assignment in observed]
     else:
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.method.common import Notice
+from evalsvc.contract.notice import Notice
 from planner.method.search.pair import Pair
 from planner.method.search.request import SearchRequest
 from planner.method.trials import Cell, Trials

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from evalsvc.contract.notice import Notice
 from evalsvc.refusal import listing
-from planner.method.common import Notice
 from planner.method.search.request import SearchRequest
 from planner.method.search.result import SearchResult
 

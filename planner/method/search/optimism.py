@@ -13,25 +13,25 @@ from planner.method.search.request import SearchRequest
 from planner.method.search.result import ChanceDetectability, ReplicatedDifference
 
 CHANCE_SEED, HALVES_SEED = 0, 1
-DEALS_PER_CHECK = 10
+SHUFFLES_PER_CHECK = 10
 RUNS_TO_HALVE = 4
 
 
 def chance_detectability(
     pair: Pair, request: SearchRequest, detectability: float, progress: Progress
 ) -> ChanceDetectability | None:
-    """None when no deal leaves the request feasible.
+    """None when no shuffle leaves the request feasible.
 
-    Infeasible deals are passed over: the real runs were feasible, and a score of 0 would flatter them.
+    Infeasible shuffles are passed over: the real runs were feasible, and a score of 0 would flatter them.
     """
     rng, checks = np.random.default_rng(CHANCE_SEED), request.chance_checks
     found: list[float] = []
-    for _ in range(DEALS_PER_CHECK * checks):
+    for _ in range(SHUFFLES_PER_CHECK * checks):
         step = part_of(progress, len(found), 1, checks)
         step(0)
-        dealt = replace(pair, score=pair.score[_shuffle_within(pair.cell // 2, rng)])
-        if infeasibility(dealt, request) is None:
-            found.append(solve(Problem.of(dealt, request), request.state_limit, step).detectability)
+        shuffled = replace(pair, score=pair.score[_shuffle_within(pair.cell // 2, rng)])
+        if infeasibility(shuffled, request) is None:
+            found.append(solve(Problem.of(shuffled, request), request.state_limit, step).detectability)
         if len(found) == checks:
             break
     if not found:

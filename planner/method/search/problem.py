@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from planner.method.common import ALPHA, TOLERANCE, Floats, Integers
+from evalsvc.contract.verdict import ALPHA
+from planner.method.common import TOLERANCE, Floats, Integers
 from planner.method.search.pair import Flags, Pair
 from planner.method.search.request import LEAST_REPETITIONS, SearchRequest
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from planner.method.common import Notice
+from evalsvc.contract.notice import Notice
 
 
 @dataclass(frozen=True)

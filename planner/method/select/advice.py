@@ -7,16 +7,17 @@ from functools import cache
 
 import numpy as np
 
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.plan_request import MethodName
 from evalsvc.contract.wording import points
 from evalsvc.refusal import Refusal
-from planner.method.common import Notice
 from planner.method.compare.noise import Spread
 from planner.method.compare.power import MUCH_SMALLER
 from planner.method.compare.promise import promise_of
 from planner.method.measure import Measure, Rules
-from planner.method.select.bank import BY_ATTEMPT, Market, Request
+from planner.method.select.bank import BY_ATTEMPT, Request, TaskBank
 from planner.method.select.prices import pass_shares
-from planner.method.select.scan import MethodName, prices_for
+from planner.method.select.scan import prices_for
 from planner.method.select.selection import Selection, select
 
 METHODS: tuple[MethodName, ...] = ("targeted", "information", "correlation", "random")
@@ -48,21 +49,21 @@ class SideBySide:
     reason: str
 
 
-def side_by_side(market: Market, request: Request, known: Selection | None = None) -> SideBySide:
+def side_by_side(bank: TaskBank, request: Request, known: Selection | None = None) -> SideBySide:
     """The budget is the request's, or else what its `max_tasks` would cost. Stages are left aside.
 
-    `known` is a selection from this market that need not be made again.
+    `known` is a selection from this bank that need not be made again.
     """
     request = replace(request, stages=1)
-    request.check(market)
+    request.check(bank)
     same_money = request
     if not request.has_budget:
-        same_money = replace(request, budget_share=select(market, request).share_of_pass, max_tasks=None)
+        same_money = replace(request, budget_share=select(bank, request).share_of_pass, max_tasks=None)
     requests = {method: request if method == request.method else _by_method(same_money, method) for method in METHODS}
 
     @cache
     def choose(method: MethodName) -> Selection:
-        return known if known and known.request == requests[method] else select(market, requests[method])
+        return known if known and known.request == requests[method] else select(bank, requests[method])
 
     options = tuple(_option(method, choose) for method in METHODS)
     seeing = sorted(
@@ -81,30 +82,30 @@ def side_by_side(market: Market, request: Request, known: Selection | None = Non
     return SideBySide(options, best.method, _reason(best, seeing))
 
 
-def plan_advice(measure: Measure, rules: Rules, market: Market | None) -> Iterator[Notice]:
+def plan_advice(measure: Measure, rules: Rules, bank: TaskBank | None) -> Iterator[Notice]:
     """The warnings of a plan from any source, in points of full score. The measure needs its `response`."""
-    if market and measure.response and not measure.response.targeted:
-        yield from _weaker_than_targeted(measure, rules, market, measure.response.level)
+    if bank and measure.response and not measure.response.targeted:
+        yield from _weaker_than_targeted(measure, rules, bank, measure.response.level)
 
 
-def least_change(measure: Measure, rules: Rules, market: Market) -> float | None:
+def least_change(measure: Measure, rules: Rules, bank: TaskBank) -> float | None:
     """That one run per arm sees four times in five, in points of full score."""
-    promise = promise_of(measure, rules, market.cells or {})
+    promise = promise_of(measure, rules, bank.cells or {})
     return promise.least_change() if promise else None
 
 
-def share_of_pass(measure: Measure, market: Market) -> float:
+def share_of_pass(measure: Measure, bank: TaskBank) -> float:
     """What one run of any plan costs."""
-    shares = pass_shares(market.ranking, prices_for("correlation", market.ranking, market.cells, market.prices_from))
+    shares = pass_shares(bank.ranking, prices_for("correlation", bank.ranking, bank.cells, bank.prices_from))
     return math.fsum(shares[task.name] * task.repetitions for task in measure.tasks)
 
 
-def _weaker_than_targeted(measure: Measure, rules: Rules, market: Market, level: float) -> Iterator[Notice]:
-    share = share_of_pass(measure, market)
+def _weaker_than_targeted(measure: Measure, rules: Rules, bank: TaskBank, level: float) -> Iterator[Notice]:
+    share = share_of_pass(measure, bank)
     request = Request(method="targeted", level=level, budget_share=share)
-    rival = _option("targeted", lambda _: select(market, request)).full_score_effect
+    rival = _option("targeted", lambda _: select(bank, request)).full_score_effect
     # A first round or a last stage has a stricter level, which says nothing of the choice of tasks.
-    own = _size(least_change(replace(measure, stages=()), replace(rules, rounds=1), market))
+    own = _size(least_change(replace(measure, stages=()), replace(rules, rounds=1), bank))
     if rival is not None and rival <= min(1, MUCH_SMALLER * own):
         here = f"this plan needs {points(own)}" if own <= 1 else "this plan cannot be relied on to see any"
         yield Notice(
@@ -131,7 +132,7 @@ def _option(method: MethodName, choose: Callable[[MethodName], Selection]) -> Op
         estimated_cost_usd=selection.estimated_cost_usd,
         share_of_pass=selection.share_of_pass,
         sensitivity=measure.sensitivity,
-        full_score_effect=least_change(measure, Rules(selection.default_test), selection.market),
+        full_score_effect=least_change(measure, Rules(selection.default_test), selection.bank),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.method.common import TOLERANCE, Floats, Integers
 from planner.method.measure import LinearScale, RankScale, end_ranks
-from planner.method.select.bank import Market, Request
+from planner.method.select.bank import Request, TaskBank
 from planner.method.select.budget import Budget
 from planner.method.select.listed import seeded_place
 from planner.method.select.prices import completed_prices
@@ -37,16 +37,16 @@ Order: TypeAlias = list[tuple[int, int]]  # of a task, and the attempts that it 
 class Attempts:
     """Every attempt that a request could buy, best first. Arrays follow the order of the curves' tasks."""
 
-    def __init__(self, market: Market, request: Request) -> None:
-        self.market, self.request = market, request
-        self.curves = market.curves.standing
+    def __init__(self, bank: TaskBank, request: Request) -> None:
+        self.bank, self.request = bank, request
+        self.curves = bank.curves.standing
         self.names = self.curves.tasks
         self.targeted = request.method == "targeted"
         self.at_level = self.curves.at(request.level)
-        self.prices = prices_for(request.method, market.ranking, market.cells, market.prices_from)
+        self.prices = prices_for(request.method, bank.ranking, bank.cells, bank.prices_from)
         if request.budget_usd is None:  # a limit in dollars is kept with known prices only
-            self.prices = completed_prices(market.ranking, self.prices)
-        self.budget = Budget.of(market.ranking, self.prices, request.budget_usd, request.budget_share)
+            self.prices = completed_prices(bank.ranking, self.prices)
+        self.budget = Budget.of(bank.ranking, self.prices, request.budget_usd, request.budget_share)
         self.skips = list(self._skips())
         self.order = self._by_precision(0.0) if self.targeted else self._at_random()
         self._orders = {0.0: self.order}
@@ -115,7 +115,7 @@ class Attempts:
         """For `targeted`, a standing `g` becomes `level + (g − centre) / slope`."""
         if not self.targeted:
             return LinearScale()
-        reference, at = self.market.curves.references[task], self.at_level
+        reference, at = self.bank.curves.references[task], self.at_level
         low, high = end_ranks(*reference)
         b = float(at.slope[task]) * (high - low)
         a = low + (high - low) * float(at.centre[task]) - b * self.request.level
@@ -144,14 +144,14 @@ class Attempts:
                 skip = "over_budget", budget.shortfall(costs[task] * request.repetitions, spent)
             reason, detail = skip or (None, None)
             steps.append(Step(self.names[task], skip is None, reason, detail, price, total, held[task]))
-        records = {record.task: record for record in self.market.ranking}
+        records = {record.task: record for record in self.bank.ranking}
         chosen = tuple(records[step.task] for step in steps if step.taken)
         return Walk(request.method, request.repetitions, tuple(steps), chosen)
 
     def _skips(self) -> Iterator[Skip | None]:
-        request, market = self.request, self.market
-        excluded, defective = set(request.exclude), set(market.defects)
-        expected = market.curves.raw.at(request.level).centre.tolist()
+        request, bank = self.request, self.bank
+        excluded, defective = set(request.exclude), set(bank.defects)
+        expected = bank.curves.raw.at(request.level).centre.tolist()
         for name, slope, mean in zip(self.names, self.at_level.slope.tolist(), expected, strict=True):
             if barred := barred_by_name(name, excluded, defective):
                 yield barred
@@ -192,7 +192,7 @@ class Attempts:
         """Each attempt of a task adds less than the one before, so one sort will do."""
         counts = np.array([0, *range(self.request.repetitions, self.request.most_attempts + 1)])
         precisions = (counts[:, None] > 0) * self._signal(breakage_share) ** 2 / self._variances(counts[:, None])
-        shares = {record.task: record.cost_share for record in self.market.ranking}
+        shares = {record.task: record.cost_share for record in self.bank.ranking}
         costs = np.diff(counts)[:, None] * np.array([shares[name] for name in self.names])
         # Rounded, so that tasks with the same figures go by name and not by the last bit of a sum.
         worth = (np.diff(precisions, axis=0) / costs).astype(np.float32)

@@ -4,22 +4,22 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from evalsvc.contract.plan_request import MethodName
 from evalsvc.refusal import Refusal, listing
 from planner.method.common import Floats
 from planner.method.fit.curve_fit import SnapshotCurves
 from planner.method.fit.ranking import RankedTask
 from planner.method.select.prices import RealPrices
-from planner.method.select.scan import MethodName, check_request
+from planner.method.select.scan import check_request
 from planner.method.stages import STAGES
 from planner.method.trials import Cell, TaskTrials
 
 DEFAULT_MAX_REPETITIONS = 2
-STAGE_COUNTS = (1, STAGES)
 BY_ATTEMPT: tuple[MethodName, ...] = ("targeted", "random")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Market:
+class TaskBank:
     """A ranked snapshot. `cells` are those of the plan's configuration, and None when it names none."""
 
     ranking: Sequence[RankedTask]
@@ -58,10 +58,10 @@ class Request:
             return self.repetitions
         return self.max_repetitions or max(DEFAULT_MAX_REPETITIONS, self.repetitions)
 
-    def check(self, market: Market) -> None:
+    def check(self, bank: TaskBank) -> None:
         if fault := self._fault():
             raise Refusal.malformed("invalid_request", fault)
-        check_request(market.ranking, self.max_tasks, self.exclude)
+        check_request(bank.ranking, self.max_tasks, self.exclude)
 
     def _fault(self) -> str | None:
         if self.method not in get_args(MethodName):
@@ -70,7 +70,7 @@ class Request:
             return f"level is a full score from 0 to 1, such as 0.7 for 70%, not {self.level:g}."
         if not self.has_budget and self.max_tasks is None:
             return f"A plan by {self.method} needs `budget_usd`, `budget_share` or `max_tasks`."
-        if self.stages not in STAGE_COUNTS:
+        if self.stages not in (1, STAGES):
             return "stages must be 1 or 4."
         if self.method not in BY_ATTEMPT and (self.stages > 1 or self.max_repetitions is not None):
             return f"stages and max_repetitions go with the targeted and random methods, not with {self.method}."

@@ -9,30 +9,30 @@ from planner.method.common import TOLERANCE
 from planner.method.compare.arms import Offer
 from planner.method.measure import Measure, Rules
 from planner.method.select.advice import least_change, share_of_pass
-from planner.method.select.bank import Market, Request
+from planner.method.select.bank import Request, TaskBank
 from planner.method.select.selection import select
 
 SHARES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.75, 1.0, 1.25, 1.5, 2.0)
 
 
 def targeted_offer(
-    market: Market, present: Measure, level: float, effect: float, most_runs: float | None
+    bank: TaskBank, present: Measure, level: float, effect: float, most_runs: float | None
 ) -> Offer | None:
     """The cheapest that is larger than the present plan and sees `effect` points of full score four times in five.
 
     Failing that, the largest that costs less than `most_runs` of the present plan; without that limit, one pass.
     """
-    own = share_of_pass(present, market)
+    own = share_of_pass(present, bank)
     if not (shares := [share for share in SHARES if own + TOLERANCE < share < own * (most_runs or math.inf)]):
         return None
 
     @cache
     def offer_at(share: float) -> Offer | None:
         try:
-            selection = select(market, Request(method="targeted", level=level, budget_share=share))
+            selection = select(bank, Request(method="targeted", level=level, budget_share=share))
         except Refusal:
             return None
-        if (sees := least_change(selection.measure, Rules(), market)) is None:
+        if (sees := least_change(selection.measure, Rules(), bank)) is None:
             return None
         return Offer(level, share, len(selection.measure.tasks), sees, share / own)
 

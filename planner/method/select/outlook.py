@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from planner.method.compare.aim import response_of
 from planner.method.compare.looks import LookRule
-from planner.method.compare.promise import Promise, promise_of
+from planner.method.compare.promise import DetectableChange, promise_of
 from planner.method.compare.samples import SINGLE_LOOK
 from planner.method.compare.staging import stage_rule
 from planner.method.measure import Measure, Rules
@@ -72,7 +72,7 @@ def _share_shown(measure: Measure) -> float:
     return min(1.0, *map(float, response.sensitivities(measure.weights, response.level)))
 
 
-def _hardest_kind(promise: Promise, change: float) -> tuple[float, float, float]:
+def _hardest_kind(promise: DetectableChange, change: float) -> tuple[float, float, float]:
     """The shift, its standard error, and what it must pass; that is infinite where nothing would do."""
     kinds = list(promise.kinds(change, 1))
     if not change:  # Nothing lies between an agent and itself.

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
+from evalsvc.contract.plan_request import MethodName
 from evalsvc.refusal import Refusal, did_you_mean, listing
 from planner.method.common import TOLERANCE
 from planner.method.fit.ranking import RankedTask
@@ -12,7 +13,6 @@ from planner.method.select.budget import Budget
 from planner.method.select.prices import RealPrices, published_prices, reprice, smoothed_prices
 from planner.method.trials import Cell
 
-MethodName: TypeAlias = Literal["correlation", "information", "targeted", "random"]
 Skip: TypeAlias = tuple[str, str]  # a reason, and a sentence
 
 NO_PRICE: Skip = ("no_price", "It has no price for this configuration.")

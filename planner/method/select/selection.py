@@ -7,13 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.method.common import TOLERANCE, Integers, Notice
-from planner.method.measure import Measure, MeasuredTask, TestName
+from evalsvc.contract.notice import Notice
+from evalsvc.contract.plan_request import MethodName
+from evalsvc.contract.verdict import TestName
+from planner.method.common import TOLERANCE, Integers
+from planner.method.measure import Measure, MeasuredTask
 from planner.method.select.attempts import Attempts
-from planner.method.select.bank import BY_ATTEMPT, Market, Request
+from planner.method.select.bank import BY_ATTEMPT, Request, TaskBank
 from planner.method.select.prices import pass_shares
 from planner.method.select.scales import measure_of
-from planner.method.select.scan import MethodName, Walk, nothing_fits, prices_for, scan
+from planner.method.select.scan import Walk, nothing_fits, prices_for, scan
 from planner.method.stages import StageTask, cost_of, stages_of
 
 
@@ -21,7 +24,7 @@ from planner.method.stages import StageTask, cost_of, stages_of
 class Selection:
     """The measure carries its `response` and its `stages`."""
 
-    market: Market
+    bank: TaskBank
     request: Request
     measure: Measure
     listed_prices: Mapping[str, float | None]  # of one attempt of each task of the snapshot
@@ -55,27 +58,27 @@ class Selection:
 
     @cached_property
     def _shares(self) -> dict[str, float]:
-        return pass_shares(self.market.ranking, self.listed_prices)
+        return pass_shares(self.bank.ranking, self.listed_prices)
 
     @property
     def notices(self) -> list[Notice]:
-        return list(_level_notices(self.market, self.request)) if self.request.method == "targeted" else []
+        return list(_level_notices(self.bank, self.request)) if self.request.method == "targeted" else []
 
 
 def default_test(method: MethodName) -> TestName:
     return "moderated" if method == "information" else "exact"
 
 
-def select(market: Market, request: Request) -> Selection:
-    request.check(market)
-    return select_attempts(Attempts(market, request)) if request.method in BY_ATTEMPT else _by_rank(market, request)
+def select(bank: TaskBank, request: Request) -> Selection:
+    request.check(bank)
+    return select_attempts(Attempts(bank, request)) if request.method in BY_ATTEMPT else _by_rank(bank, request)
 
 
-def _by_rank(market: Market, request: Request) -> Selection:
+def _by_rank(bank: TaskBank, request: Request) -> Selection:
     walk = scan(
-        market.ranking,
-        market.cells,
-        min_runs=market.min_runs,
+        bank.ranking,
+        bank.cells,
+        min_runs=bank.min_runs,
         method=request.method,
         budget_usd=request.budget_usd,
         budget_share=request.budget_share,
@@ -83,17 +86,17 @@ def _by_rank(market: Market, request: Request) -> Selection:
         repetitions=request.repetitions,
         min_headroom=request.min_headroom,
         exclude=request.exclude,
-        defects=market.defects,
-        prices_from=market.prices_from,
+        defects=bank.defects,
+        prices_from=bank.prices_from,
     )
-    tasks = market.load_tasks(walk.prices) if request.method == "information" else {}
-    measure = market.curves.attach(measure_of(walk, tasks, market.full_scores, min_runs=market.min_runs), request.level)
-    prices = prices_for(request.method, market.ranking, market.cells, market.prices_from)
-    return Selection(market, request, measure, prices, lambda: walk)
+    tasks = bank.load_tasks(walk.prices) if request.method == "information" else {}
+    measure = bank.curves.attach(measure_of(walk, tasks, bank.full_scores, min_runs=bank.min_runs), request.level)
+    prices = prices_for(request.method, bank.ranking, bank.cells, bank.prices_from)
+    return Selection(bank, request, measure, prices, lambda: walk)
 
 
 def select_attempts(offer: Attempts) -> Selection:
-    market, request = offer.market, offer.request
+    bank, request = offer.bank, offer.request
     if not (bought := offer.buy()):
         raise nothing_fits(offer.walk(np.zeros(len(offer.names), np.int64)).steps, offer.budget, request.repetitions)
     of_stages = [_stage_tasks(offer, attempts) for attempts in bought]
@@ -104,8 +107,8 @@ def select_attempts(offer: Attempts) -> Selection:
     measure = Measure("rank" if offer.targeted else "equal", tasks)
     if request.stages > 1:
         measure = replace(measure, stages=stages_of(of_stages, list(map(offer.precision, bought)), offer.prices))
-    measure = market.curves.attach(measure, request.level, targeted=offer.targeted)
-    return Selection(market, request, measure, offer.prices, lambda: offer.walk(bought[-1]))
+    measure = bank.curves.attach(measure, request.level, targeted=offer.targeted)
+    return Selection(bank, request, measure, offer.prices, lambda: offer.walk(bought[-1]))
 
 
 def _stage_tasks(offer: Attempts, attempts: Integers) -> tuple[StageTask, ...]:
@@ -113,8 +116,8 @@ def _stage_tasks(offer: Attempts, attempts: Integers) -> tuple[StageTask, ...]:
     return tuple(StageTask(offer.names[task], counts[task], weights[task]) for task in offer.task_order if counts[task])
 
 
-def _level_notices(market: Market, request: Request) -> Iterator[Notice]:
-    level, lowest, highest = request.level, market.curves.lowest_full_score, market.curves.highest_full_score
+def _level_notices(bank: TaskBank, request: Request) -> Iterator[Notice]:
+    level, lowest, highest = request.level, bank.curves.lowest_full_score, bank.curves.highest_full_score
     check = "The baseline's predicted full score will show whether the level is right."
     if level > highest + TOLERANCE:
         yield Notice(

@@ -74,7 +74,7 @@ def test_a_twin_that_overtakes_a_baseline_leaves_one(api, monkeypatch):
         twins.append(checked(post(api, "baselines/", runs=runs), 201))
         return found
 
-    monkeypatch.setattr(baselines, "_place", overtaken)
+    monkeypatch.setattr(setting, "_place", overtaken)
     assert [checked(post(api, "baselines/", runs=runs), 201)] == twins == api.list("baselines/")
 
 

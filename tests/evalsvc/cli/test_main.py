@@ -13,7 +13,8 @@ from evalsvc.api.backtests import BacktestCreateSerializer
 from evalsvc.api.baselines import BaselineCreateSerializer
 from evalsvc.api.comparisons import ComparisonCreateSerializer
 from evalsvc.api.experiments import ExperimentCreateSerializer
-from evalsvc.api.plan_serializers import ExportQuerySerializer, PlanPreviewSerializer
+from evalsvc.api.plan_requests import PlanPreviewSerializer
+from evalsvc.api.plan_serializers import ExportQuerySerializer
 from evalsvc.api.rankings import RankingCreateSerializer
 from evalsvc.api.runs import RunCreateSerializer, RunVoidSerializer
 from evalsvc.api.schedules import ScheduleCreateSerializer
@@ -21,8 +22,8 @@ from evalsvc.api.searches import SearchCreateSerializer
 from evalsvc.api.snapshots import SnapshotCreateSerializer
 from evalsvc.cli import gate, options
 from evalsvc.cli.main import PLACES, SECTIONS, main
+from evalsvc.contract.verdict import Decision, ScoreFinding
 from planner.formats.exports import FORMATS
-from planner.method.compare.findings import Decision, ScoreFinding
 
 CLIENT_COMMANDS = PLACES.keys() - SECTIONS["Run the service"].keys()
 LOADING = """

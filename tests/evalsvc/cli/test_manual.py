@@ -34,35 +34,37 @@ def assert_shows(printed, shown):
     assert re.search(".*".join(parts), " ".join(printed.split())), f"The page shows\n{shown}\nbut it printed\n{printed}"
 
 
-def follow(page, capsys):
+def follow(text, capsys, *, check_output=True):
     """A command succeeds, unless `echo $?` follows it. What a Python block prints stands in its comments."""
-    blocks, names = re.findall(r"```(console|python)\n(.*?)```", page.read_text(), re.DOTALL), {}
+    blocks, names = re.findall(r"```(console|python)\n(.*?)```", text, re.DOTALL), {}
     assert blocks
     for language, block in blocks:
         if language == "python":
             exec(block, names)
-            assert_shows(capsys.readouterr().out, "…".join(re.findall("# Prints: (.*)", block)))
+            if check_output:
+                assert_shows(capsys.readouterr().out, "…".join(re.findall("# Prints: (.*)", block)))
             continue
         steps = [step.partition("\n") for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]]
         for (line, _, shown), (after, _, code) in zip(steps, [*steps[1:], ("", "", "")], strict=True):
             if line != "echo $?":
                 exit_code, printed = run(line)
                 assert exit_code == (int(code) if after == "echo $?" else 0), f"{line}\n{printed}"
-                assert_shows(printed, shown)
+                if check_output:
+                    assert_shows(printed, shown)
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/tutorial.md"])
 def test_the_first_path(cli, capsys, name):
-    follow(ROOT / name, capsys)
+    follow((ROOT / name).read_text(), capsys)
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
 def test_a_guide_from_the_tutorials_files_and_an_empty_team(cli, capsys, page):
     cli("demo", "--write", ".")
-    follow(page, capsys)
+    follow(page.read_text(), capsys)
 
 
 def test_the_case_study(cli, capsys, tmp_path):
     for file in ("deepswe/trials.csv", "case-study/before.csv", "case-study/after.csv"):
         shutil.copy(data_path(file), tmp_path)
-    follow(ROOT / "docs" / "case-study.md", capsys)
+    follow((ROOT / "docs" / "case-study.md").read_text(), capsys)

@@ -2,13 +2,15 @@
 
 import html
 import re
+from importlib import import_module
 
 import numpy as np
 import pytest
+from django.apps import apps
 
 from evalsvc.cli.terminal import Styled
 from evalsvc.cli.views.verdicts import cells_of
-from runs.models import Comparison
+from runs.models import Baseline, Comparison
 from tests.api import CONFIGURATION, CONTRAST, codes
 from tests.evalsvc.admin.visiting import logged_in, read, url
 from tests.staged import staged_plan, start
@@ -146,6 +148,7 @@ def test_a_verdict_that_release_0_1_0_stored_wrongly_is_shown_right(cli, api):
     old_cost = {name: value for name, value in made["cost"].items() if name not in ("alpha", "filled_p_value")}
     old = {"decision": "adopt", "headline": "Adopt: 19.2% cheaper.", "summary": "Adopt: 19.2% cheaper. And more."}
     Comparison.objects.update(**old, cost=old_cost | {"finding": "cheaper", "change": -0.192})
+    import_module("runs.migrations.0016_costs_follow_their_sums").correct(apps, None)
 
     assert api.get(f"comparisons/{made['id']}/").items() >= old.items()
     change = f"+{100 * (made['cost']['candidate_usd'] / made['cost']['baseline_usd'] - 1):.1f}%"
@@ -153,6 +156,26 @@ def test_a_verdict_that_release_0_1_0_stored_wrongly_is_shown_right(cli, api):
         assert "19.2" not in text
         assert change in text
         assert "the cost of a run contradicts the stored finding" in text
+
+
+def test_a_drift_in_cost_that_release_0_1_0_stored_wrongly_is_no_drift(api):
+    plan = api.picked_plan()
+    api.baseline(api.run(plan, EIGHT, [1 + at / 10 for at in range(8)]))
+    again = api.run(plan, EIGHT[::-1], [3 + at / 10 for at in range(8)])
+    right = api.post("baselines/", runs=[again["id"]], reason="remeasured")
+    stored = Baseline.objects.filter(pk=right["id"])
+    stored.update(drift=right["drift"] | {"cost": right["drift"]["cost"] | {"finding": "cheaper", "change": -0.2}})
+    assert right["drift"]["significant"]
+
+    import_module("runs.migrations.0016_costs_follow_their_sums").correct(apps, None)
+
+    drift = api.get(f"baselines/{right['id']}/")["drift"]
+    assert (drift["significant"], drift["cost"]["finding"], codes(drift)[-1]) == (
+        False,
+        "unresolved",
+        "cost_contradicted",
+    )
+    assert drift["cost"]["change"] == pytest.approx(right["drift"]["cost"]["change"])
 
 
 def test_a_doubt_from_history_and_the_candidates_name_reach_every_decision(cli, api):

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
-from evalsvc.readers.results.result import Result
 from evalsvc.readers.upload import read_paths
 from evalsvc.refusal import Refusal
 from tests.evalsvc.readers import harness_files as harness

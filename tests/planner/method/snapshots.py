@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from planner.method.fit.curve_fit import fit_curves
 from planner.method.fit.ranking import rank_tasks
-from planner.method.select.bank import Market
+from planner.method.select.bank import TaskBank
 from planner.method.trials import TaskTrials, Trials
 
 
@@ -61,9 +61,9 @@ def curved_trials(seed, *, tasks=60, configurations=40, runs=1, priced=False):
     return trials_of(full, *map(task_of, (f"t{at:05}" for at in range(tasks)), scores, costs)), intercept, steepness
 
 
-def market_of(trials, configuration=None):
+def bank_of(trials, configuration=None):
     cells = None if configuration is None else cells_of(trials, trials.configurations[configuration])
-    return Market(
+    return TaskBank(
         ranking=rank_tasks(trials, draws=50),
         min_runs=trials.commonest_cell_size(),
         curves=fit_curves(trials),

@@ -1,6 +1,6 @@
 import pytest
 
-from evalsvc.readers.results.result import Result
+from evalsvc.contract.result import Result
 from tests.evalsvc.readers.harness_files import SECRET, al_attempt, note_codes, refusal, results, upload
 from tests.evalsvc.readers.tables.packing import tar_gz_of, zip_of
 

@@ -144,4 +144,4 @@ def test_parquet_that_is_cut_off_or_expands_too_far_is_refused():
 def test_without_its_library_parquet_is_refused_with_what_to_install(monkeypatch):
     content = parquet(FRAME)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "pip install 'evalsvc[parquet]'" in refusal(content).detail
+    assert "pip install pyarrow" in refusal(content).detail

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from evalsvc.contract.result import Result
 from evalsvc.readers.results.copies import copies_in, is_sent_again
-from evalsvc.readers.results.result import Result
 
 USAGES = {
     "fine costs": lambda rng, price: {"cost_usd": round(price * rng.lognormal(0, 0.3), 6)},

@@ -1,7 +1,8 @@
 import pytest
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
-from evalsvc.readers.results.result import Result, results_from_json
+from evalsvc.readers.results.result import results_from_json
 from evalsvc.readers.results.scorings import scored_differently
 from evalsvc.refusal import Refusal
 from tests.evalsvc.readers.harness_files import refusal

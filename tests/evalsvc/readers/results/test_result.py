@@ -1,7 +1,8 @@
 import pytest
 
+from evalsvc.contract.result import Result
 from evalsvc.limits import Limits
-from evalsvc.readers.results.result import Result, error_type, results_from_json
+from evalsvc.readers.results.result import error_type, results_from_json
 from evalsvc.refusal import Refusal
 
 GOOD = {"task": "a", "score": 0.5}

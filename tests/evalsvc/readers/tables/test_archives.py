@@ -2,11 +2,12 @@ import io
 import random
 import tarfile
 import zipfile
+import zlib
 
 import pytest
 
 from evalsvc.limits import Limits
-from evalsvc.readers.tables.archives import Unpacker
+from evalsvc.readers.tables.archives import Unpacker, zstd
 from evalsvc.refusal import Refusal
 from tests.evalsvc.readers.tables.packing import ZSTD, gzip_of, tar_gz_of, tar_of, zip_of
 
@@ -40,6 +41,16 @@ def test_plain_and_gzipped_files_are_themselves():
 def test_a_ci_artifact_may_hold_a_tar_of_logs():
     data = zip_of({"out.tar.gz": tar_gz_of({"./log.eval": zip_of({"a\\b.json": "{}"}, ZSTD)})})
     assert unpacked(data) == {"up/out.tar.gz/log.eval/a/b.json": b"{}"}
+
+
+def test_a_zstd_member_may_have_several_frames():
+    whole, packed = b"a" * 1000 + b"b" * 1000, io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a.csv", zstd.compress(whole[:1000]) + zstd.compress(whole[1000:]))
+        entry = archive.infolist()[0]
+        entry.compress_type, entry.file_size, entry.CRC = ZSTD, len(whole), zlib.crc32(whole)
+    packed.getbuffer()[8] = ZSTD  # The member's own header states the method too.
+    assert unpacked(packed.getvalue()) == {"up/a.csv": whole}
 
 
 def test_endless_nesting_is_refused():

@@ -6,7 +6,7 @@ import pytest
 from evalsvc.ops.demo.benchmark import generate_benchmark
 from planner.method.backtest.arms import HeldOut
 from planner.method.backtest.folds import adjacent_efforts, fit_fold, models_of
-from planner.method.backtest.plans import Buyer
+from planner.method.backtest.plans import FoldPlanner
 from planner.method.trials import TaskTrials, Trials
 from tests.planner.method.snapshots import ragged_trials
 
@@ -33,7 +33,7 @@ def everything_fitted(trials, held_out):
     """The ranking with its cost shares, and the plans with their scales, weights and shrinkage, at fixed prices."""
     fold, cells = fit_fold(trials, held_out, seed=0), HeldOut.of(TRIALS, held_out[0]).cells
     plans = [
-        list(Buyer(fold).plans(method, cells, [2.0, 50.0], 1, 2, np.random.default_rng(0)))
+        list(FoldPlanner(fold).plans(method, cells, [2.0, 50.0], 1, 2, np.random.default_rng(0)))
         for method in ("random", "correlation", "information")
     ]
     assert all(at_budget for of_method in plans for at_budget in of_method)

@@ -18,11 +18,11 @@ from planner.method.select.scales import measure_of
 from planner.method.select.scan import scan
 from planner.method.select.selection import select
 from planner.method.trials import Cell
-from tests.planner.method.snapshots import by_name, market_of
+from tests.planner.method.snapshots import bank_of, by_name
 
 TRIALS = generate_benchmark().trials()
 RANKING = rank_tasks(TRIALS, draws=200)
-MARKET = market_of(TRIALS)
+MARKET = bank_of(TRIALS)
 
 
 def simulated(method, tasks, repetitions, names, simulations):

@@ -1,6 +1,6 @@
 import pytest
 
-from planner.method.compare.wording import dollars, p_value, points
+from evalsvc.contract.wording import dollars, p_value, points
 
 
 @pytest.mark.parametrize(

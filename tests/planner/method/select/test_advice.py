@@ -19,12 +19,12 @@ from planner.method.select.offers import targeted_offer
 from planner.method.select.outlook import outlook
 from planner.method.select.selection import select
 from tests.planner.method.compare.builders import codes
-from tests.planner.method.snapshots import curved_trials, market_of
+from tests.planner.method.snapshots import bank_of, curved_trials
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 TRIALS, INTERCEPT, STEEPNESS = curved_trials(0, tasks=400, configurations=120)
-MARKET = market_of(TRIALS)
+MARKET = bank_of(TRIALS)
 OFFERING = Context(offer=partial(targeted_offer, MARKET))
 
 
@@ -72,8 +72,8 @@ def test_the_least_change_is_seen_four_times_in_five_in_its_hardest_kind(method)
 
 def test_a_plan_from_one_run_keeps_its_promise():
     trials, intercept, steepness = curved_trials(0, tasks=400, configurations=2)
-    market = market_of(replace(fit_fold(trials, [0], seed=0).training, full_scores=np.array([0.8])))
-    measure = select(market, Request(method="targeted", level=0.8, max_tasks=120)).measure
+    bank = bank_of(replace(fit_fold(trials, [0], seed=0).training, full_scores=np.array([0.8])))
+    measure = select(bank, Request(method="targeted", level=0.8, max_tasks=120)).measure
     change = power_of(measure).full_score_effect
 
     assert (intercept == INTERCEPT).all() and (steepness == STEEPNESS).all()
@@ -95,10 +95,10 @@ def test_the_side_by_side_spends_alike_and_quotes_each_plans_own_power():
 
 def test_information_is_recommended_where_too_few_tasks_would_differ_for_the_exact_test():
     trials = curved_trials(0, tasks=200, runs=4, priced=True)[0]
-    market = market_of(trials, configuration=25)
+    bank = bank_of(trials, configuration=25)
 
     def advice(share):
-        return side_by_side(market, Request(method="targeted", level=trials.full_scores[25], budget_share=share))
+        return side_by_side(bank, Request(method="targeted", level=trials.full_scores[25], budget_share=share))
 
     small, large = advice(0.04), advice(0.5)
     assert (small.recommended, "its exact test needs six" in small.reason) == ("information", True)

@@ -8,17 +8,17 @@ from evalsvc.refusal import Refusal
 from planner.method.select.bank import Request
 from planner.method.select.selection import select
 from planner.method.stages import Stage
-from tests.planner.method.snapshots import curved_trials, market_of, ragged_trials, task_of, trials_of
+from tests.planner.method.snapshots import bank_of, curved_trials, ragged_trials, task_of, trials_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-UNPRICED = market_of(curved_trials(0)[0])
-PRICED = market_of(curved_trials(0, runs=2, priced=True)[0], 20)
+UNPRICED = bank_of(curved_trials(0)[0])
+PRICED = bank_of(curved_trials(0, runs=2, priced=True)[0], 20)
 METHODS = ("targeted", "random", "correlation", "information")
 
 
-def plan(market=UNPRICED, **fields):
-    return select(market, Request(**{"method": "targeted", "level": 0.6} | fields))
+def plan(bank=UNPRICED, **fields):
+    return select(bank, Request(**{"method": "targeted", "level": 0.6} | fields))
 
 
 def attempts(selection):
@@ -28,9 +28,9 @@ def attempts(selection):
 @pytest.mark.parametrize("seed", range(3))
 def test_at_equal_costs_no_other_purchase_has_more_precision(seed, monkeypatch):
     for module in ("attempts", "weights"):  # Breakage has tests of its own.
-        monkeypatch.setattr(f"planner.method.{module}.BREAKAGE_FLOOR", 0)
-    market = market_of(curved_trials(seed, tasks=6)[0])
-    curves = market.curves.standing
+        monkeypatch.setattr(f"planner.method.select.{module}.BREAKAGE_FLOOR", 0)
+    bank = bank_of(curved_trials(seed, tasks=6)[0])
+    curves = bank.curves.standing
     at, between = curves.at(0.4), curves.between_share
 
     def precisions(counts):
@@ -39,7 +39,7 @@ def test_at_equal_costs_no_other_purchase_has_more_precision(seed, monkeypatch):
     best = max(
         (each for each in product(range(4), repeat=6) if sum(each) == 6), key=lambda each: precisions(each).sum()
     )
-    selection = plan(market, level=0.4, budget_share=1, max_repetitions=3)
+    selection = plan(bank, level=0.4, budget_share=1, max_repetitions=3)
 
     assert tuple(attempts(selection).get(task, 0) for task in curves.tasks) == best
     weights = [selection.measure.weights.get(task, 0) for task in curves.tasks]
@@ -104,9 +104,9 @@ def test_random_tasks_depend_on_the_seed_alone():
 def test_skipped_tasks_say_why():
     falling = task_of("falling", [[1.0]] * 30 + [[0.0]] * 30)
     rising = [task_of(f"rising-{at}", [[0.0]] * 30 + [[1.0]] * 30) for at in range(4)]
-    market = replace(market_of(trials_of(np.linspace(0.1, 0.9, 60), falling, *rising)), defects={"rising-1"})
+    bank = replace(bank_of(trials_of(np.linspace(0.1, 0.9, 60), falling, *rising)), defects={"rising-1"})
 
-    skipped = plan(market, max_tasks=1, exclude=["rising-0"]).walk.skipped
+    skipped = plan(bank, max_tasks=1, exclude=["rising-0"]).walk.skipped
 
     assert {step.task: step.reason for step in skipped} == {
         "falling": "not_rising",
@@ -121,7 +121,7 @@ def test_skipped_tasks_say_why():
 def test_one_configuration_gives_a_usable_plan_whatever_it_solved(scores, level):
     trials = trials_of([np.mean(scores)], *(task_of(f"t{at}", [[score]]) for at, score in enumerate(scores)))
 
-    selection = plan(market_of(trials), level=level, budget_share=1, stages=4)
+    selection = plan(bank_of(trials), level=level, budget_share=1, stages=4)
 
     failed, passed = (selection.measure.score(dict.fromkeys(attempts(selection), (raw,))) for raw in (0, 1))
     assert -np.inf < failed < passed < np.inf
@@ -155,7 +155,7 @@ def test_a_refusal_names_the_cause(fields, words):
 @pytest.mark.parametrize("method", ["targeted", "random"])
 @pytest.mark.parametrize("seed", range(4))
 def test_each_stage_holds_the_one_before_and_keeps_to_its_part_of_the_cap(method, seed):
-    selection = plan(market_of(ragged_trials(seed, tasks=40), 0), method=method, budget_share=1.6, stages=4)
+    selection = plan(bank_of(ragged_trials(seed, tasks=40), 0), method=method, budget_share=1.6, stages=4)
     stages = selection.measure.stages
 
     assert [stage.number for stage in stages] == [1, 2, 3, 4]

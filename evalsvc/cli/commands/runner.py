@@ -1,0 +1,141 @@
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import platformdirs
+
+from evalsvc.cli import options, terminal
+from evalsvc.cli.command import command, connect, finish, report, show, wants_json
+from evalsvc.cli.exits import Exit
+from evalsvc.cli.names import Names
+from evalsvc.cli.views.figures import short
+from evalsvc.cli.views.runs import run_line, show_baseline
+from evalsvc.client.http import given
+from evalsvc.contract.answer import Json
+from evalsvc.contract.runs import Rebaseline, Run
+from evalsvc.refusal import Refusal
+from evalsvc.trying.command import Command, shell_line, stopping_on_signals
+from evalsvc.trying.rebaselining import Runner
+from evalsvc.trying.retries import Retries
+
+
+@command()
+@click.option("--command", "line", required=True, type=options.TEXT, help="Runs the plan once, through /bin/sh.")
+@click.option("--once", is_flag=True, help="Do what is due and exit, as for cron.")
+@click.option("--plan", type=options.TEXT, help="Take re-baselines of this plan only.")
+@click.option("--harness", type=options.TEXT, help="Take those of this harness only.")
+@options.configuration("Take those of this configuration only.")
+@options.running
+@click.option(
+    "--interval",
+    type=click.FloatRange(0.1, 86_400),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="Between looks for work.",
+)
+@click.option(
+    "--max-attempts", type=click.IntRange(1), default=3, show_default=True, metavar="N", help="For one re-baseline."
+)
+@click.option(
+    "--retry-after",
+    type=click.IntRange(0, 10**7),
+    default=3600,
+    show_default=True,
+    metavar="SECONDS",
+    help="The wait after a failed attempt. It doubles each time.",
+)
+def runner(
+    line: str,
+    once: bool,
+    plan: str | None,
+    harness: str | None,
+    configuration: str | None,
+    exporting: Json,
+    reading: Json,
+    counting: Json,
+    interval: float,
+    timeout: int | None,
+    max_attempts: int,
+    retry_after: int,
+    work_dir: Path | None,
+) -> None:
+    """Claim each due re-baseline, run your command, submit what it wrote, and set the remeasured baseline.
+
+    \b
+    The command gets no token. It gets these, as placeholders and as variables:
+      {plan}           EVALSVC_PLAN_FILE      the plan, exported --as you say
+      {output}         EVALSVC_OUTPUT_DIR     an empty folder for the results
+      {plan_name}      EVALSVC_PLAN_NAME      such as nightly@3
+      {harness}        EVALSVC_HARNESS
+      {configuration}  EVALSVC_CONFIGURATION
+      {stage}          EVALSVC_STAGE          the last stage that {plan} holds, or 1
+    """
+    shell, client = shell_line(line), connect()
+    folder = (work_dir or platformdirs.user_state_path("evalsvc") / "runner").absolute()
+    if plan:
+        client.get_plan(plan)  # a misspelt name is refused at once
+    worker = Runner(
+        client=client,
+        command=Command(shell, timeout, client.api.token),
+        export=exporting,
+        reading=reading,
+        counting=counting,
+        retries=Retries(folder, [line, given(exporting)], max_attempts, retry_after),
+    )
+    scope = {"plan": plan, "harness": harness, "configuration": configuration}
+    with stopping_on_signals():
+        finish(_once(worker, scope) if once else _poll(worker, scope, interval))
+
+
+def _once(worker: Runner, scope: Json) -> Exit:
+    if not (outcomes := list(_work_through(worker, scope, said=set()))):
+        terminal.note("No re-baseline is due.")
+        if wants_json():
+            terminal.write_json(None)
+    return next((outcome for outcome in outcomes if outcome != Exit.DONE), Exit.DONE)
+
+
+def _poll(worker: Runner, scope: Json, interval: float) -> Exit:
+    """Until it is stopped, or the service refuses its token."""
+    terminal.note(f"Looking for due re-baselines at {worker.client.api.address} every {interval:g} s.")
+    said: set[str] = set()
+    while True:
+        try:
+            list(_work_through(worker, scope, said))
+        except Refusal as error:
+            outcome = report(error)
+            if error.status < 500 and error.status != 429:
+                return outcome
+        time.sleep(interval)
+
+
+def _work_through(worker: Runner, scope: Json, said: set[str]) -> Iterator[Exit]:
+    """The outcome of each that is due, oldest first."""
+    for due in reversed(worker.client.page("rebaselines", limit=None, state="due", **scope).results):
+        if not (obstacle := worker.retries.obstacle(due)):
+            yield from _carry_out(worker, due)
+        elif worker.client.api.get(f"rebaselines/{due.id}/")["state"] == "due":  # Another runner may have begun it.
+            if (message := f"{worker.title(due)} is due, but {obstacle}") not in said:
+                said.add(message)
+                terminal.note(message)
+            yield Exit.REFUSED
+
+
+def _carry_out(worker: Runner, due: Rebaseline) -> Iterator[Exit]:
+    made = None
+    try:
+        for made in worker.carry_out(due):
+            if isinstance(made, Run):
+                terminal.note(*run_line(made))
+                terminal.warn(made.warnings)
+            else:
+                show(made, show_baseline, Names(worker.client))
+    except Refusal as error:
+        yield report(error)
+        return
+    if isinstance(made, Run):
+        terminal.suggest("To finish", f"evalsvc submit PATH --into {short(made.id)} --set-baseline --reason remeasured")
+    if made:
+        yield Exit.INCOMPLETE if isinstance(made, Run) else Exit.DONE
