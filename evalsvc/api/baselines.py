@@ -12,12 +12,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evalsvc.api.base.fields import (
-    NameField,
-    NullIfBlankField,
-    TeamObjectField,
-    TypedJSONField,
-)
+from evalsvc.api.base.fields import NameField, NullIfBlankField, TeamObjectField, TypedJSONField
 from evalsvc.api.base.filters import BooleanFilter, ChoiceFilter
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer

@@ -10,9 +10,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evalsvc.api.base.fields import (
-    NameField,
-)
+from evalsvc.api.base.fields import NameField
 from evalsvc.api.base.filters import NameFilter
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer

@@ -6,14 +6,7 @@ from typing import Any, TypedDict
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from evalsvc.api.base.fields import (
-    CountField,
-    MoneyField,
-    NameField,
-    NullIfBlankField,
-    TeamObjectField,
-    TypedJSONField,
-)
+from evalsvc.api.base.fields import CountField, MoneyField, NameField, NullIfBlankField, TeamObjectField, TypedJSONField
 from evalsvc.api.base.pagination import PageSerializer
 from evalsvc.api.base.schema import schema_of
 from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
@@ -21,12 +14,10 @@ from evalsvc.api.events import EventSerializer
 from evalsvc.api.harnesses import harnesses_called
 from evalsvc.api.plan_requests import EffectField
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.plans import Methods, Prospect, Ranges
 from planner.defects import defect_notices, flagged_tasks
 from planner.formats.exports import FORMATS
 from planner.method.compare import Power
-from planner.method.fit.published import Ranges
-from planner.method.select.advice import SideBySide
-from planner.method.select.outlook import Prospect
 from planner.method.select.scan import Step
 from planner.method.stages import StageTask
 from planner.models import Plan, Ranking
@@ -146,7 +137,7 @@ class DraftSerializer(PlanSerializer):
     skipped = TypedJSONField(list[Step])
     ranges = TypedJSONField(Ranges | None, help_text="The 5th to 95th percentile of one run, from the published runs.")
     power = TypedJSONField(Power)
-    methods = TypedJSONField(SideBySide | None, help_text="From a ranking: each method's plan for the same money.")
+    methods = TypedJSONField(Methods | None, help_text="From a ranking: each method's plan for the same money.")
     outlook = TypedJSONField(list[Prospect], help_text="In stages: the chance of an answer, and the likely spend.")
 
     def get_fields(self) -> dict[str, Any]:

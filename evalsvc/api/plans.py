@@ -33,12 +33,13 @@ from evalsvc.api.plan_serializers import (
     PowerQuerySerializer,
     VersionSerializer,
 )
+from evalsvc.contract.plans import Capacity, PlanCheck
 from evalsvc.contract.trend import Trend
 from evalsvc.core.models import Role
 from planner.formats.exports import export_plan
 from planner.formats.plan import Done
 from planner.models import Plan
-from planner.plans.checking import PlanCheck, check_plan
+from planner.plans.checking import check_plan
 from planner.plans.drafting import draft_plan
 from planner.plans.exporting import document_of
 from planner.plans.freezing import archive_plan, freeze_plan
@@ -46,7 +47,7 @@ from runs.comparing.power import PowerInSetting, power_of, power_of_draft
 from runs.models import Run
 from runs.reports import history
 from runs.reports.attempts_done import attempts_done
-from runs.reports.capacity import Capacity, capacity
+from runs.reports.capacity import capacity
 from runs.reports.trend import PlanTrend
 
 

@@ -8,13 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evalsvc.api.base.fields import (
-    ColumnsField,
-    NameField,
-    NullIfBlankField,
-    ScaleField,
-    TypedJSONField,
-)
+from evalsvc.api.base.fields import ColumnsField, NameField, NullIfBlankField, ScaleField, TypedJSONField
 from evalsvc.api.base.filters import NameFilter
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.jobs import JobFilterSet, JobSerializer, JobViewSet

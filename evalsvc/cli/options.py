@@ -115,6 +115,15 @@ def pairs_of(values: Collection[str], form: str) -> dict[str, str]:
     return pairs
 
 
+def pairs_option(*names: str, form: str, example: str, help: str) -> Decorator:
+    def split(ctx: click.Context, param: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+        return pairs_of(values, f"{form}, such as {example}")
+
+    return click.option(
+        *names, multiple=True, callback=split, metavar=form, help=f"{help}, such as {example}. Repeatable."
+    )
+
+
 def _metadata(ctx: click.Context, param: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
     objects = [value for value in values if value.lstrip().startswith("{")]
     try:
@@ -143,14 +152,19 @@ def gathered(name: str, *decorators: Decorator) -> Decorator:
 metadata = click.option(
     "--metadata", multiple=True, callback=_metadata, metavar="KEY=VALUE", help="Or a JSON object. Repeatable."
 )
-columns = click.option(
+columns = pairs_option(
     "--column",
     "--columns",
     "columns",
-    multiple=True,
-    metavar="FIELD=HEADER",
-    callback=lambda ctx, param, values: pairs_of(values, "FIELD=HEADER, such as score=metric"),
-    help="The header that holds a field, such as score=metric. Repeatable.",
+    form="FIELD=HEADER",
+    example="score=metric",
+    help="The header that holds a field",
+)
+where = pairs_option(
+    "--where", form="COLUMN=VALUE", example="agent=new", help="Read only the rows that have this value"
+)
+metrics = pairs_option(
+    "--metric", "--metrics", "metrics", form="NAME=HEADER", example="tool_calls=Calls", help="Keep a column as a metric"
 )
 scorer = click.option("--scorer", type=TEXT, help="The score to read, in a file with several.")
 scale = click.option(
@@ -160,32 +174,10 @@ scale = click.option(
     callback=lambda ctx, param, parts: ",".join(parts) or None,
     help="What the scores mean: 1..5, 0..100, 0..HEADER; partial=0.5, down=error, *=0. Repeatable.",
 )
-where = click.option(
-    "--where",
-    multiple=True,
-    metavar="COLUMN=VALUE",
-    callback=lambda ctx, param, values: pairs_of(values, "COLUMN=VALUE, such as agent=new"),
-    help="Read only the rows that have this value, such as agent=new. Repeatable.",
-)
-metrics = click.option(
-    "--metric",
-    "--metrics",
-    "metrics",
-    multiple=True,
-    metavar="NAME=HEADER",
-    callback=lambda ctx, param, values: pairs_of(values, "NAME=HEADER, such as tool_calls=Calls"),
-    help="Keep a table's column as a metric of that name. Repeatable.",
-)
 run_filters = together(
     click.option("--ran-at-after", "--since", type=TEXT, metavar="DATE", help="Only runs from then on, in UTC."),
     click.option("--ran-at-before", "--before", type=TEXT, metavar="DATE", help="Only runs before then."),
-    click.option(
-        "--metadata",
-        multiple=True,
-        metavar="KEY=VALUE",
-        callback=lambda ctx, param, values: pairs_of(values, "KEY=VALUE"),
-        help="Only runs with this metadata. Repeatable.",
-    ),
+    pairs_option("--metadata", form="KEY=VALUE", example="team=search", help="Only runs with this metadata"),
 )
 reading = together(columns, scorer, scale)
 counting = together(

@@ -15,7 +15,7 @@ Kind: TypeAlias = Literal[
 ]  # fmt: skip
 
 SOURCES = ("ranking", "search", "tasks", "selection")
-RANKED, RANKED_OR_LISTED = ("ranking",), ("ranking", "tasks")
+RANKED, EITHER = ("ranking",), ("ranking", "tasks")
 DEFAULT_MARGIN = 0.05
 
 
@@ -45,19 +45,10 @@ class PlanRequest(TypedDict, total=False):
     ]
     configuration: Annotated[
         str,
-        Option(
-            "name",
-            "Configuration",
-            "The published model::effort nearest to your agent.",
-            RANKED_OR_LISTED,
-            alias="config",
-        ),
+        Option("name", "Configuration", "The published model::effort nearest to your agent.", EITHER, alias="config"),
     ]
     level: Annotated[
-        float,
-        Option(
-            "share", "Level, %", "The full score that you expect. By default, the configuration's.", RANKED_OR_LISTED
-        ),
+        float, Option("share", "Level, %", "The full score that you expect. By default, the configuration's.", EITHER)
     ]
     method: Annotated[
         MethodName,
@@ -82,29 +73,22 @@ class PlanRequest(TypedDict, total=False):
     ]
     budget_share: Annotated[float, Option("passes", "Share of a pass, %", "The budget, without prices.", RANKED)]
     max_tasks: Annotated[int, Option("count", "Most tasks", "Stop at this many tasks.", RANKED)]
-    repetitions: Annotated[int, Option("count", "Repetitions", "Of each task in one run.", RANKED_OR_LISTED, default=1)]
+    repetitions: Annotated[int, Option("count", "Repetitions", "Of each task in one run.", EITHER, default=1)]
     max_repetitions: Annotated[
         int, Option("count", "Most repetitions", "For targeted and random, with a budget: 2 by default.", RANKED)
     ]
     stages: Annotated[
-        int,
-        Option(
-            "choice",
-            "Stages",
-            "With 4, it is run a part at a time, until there is an answer.",
-            RANKED_OR_LISTED,
-            (1, 4),
-        ),
+        int, Option("choice", "Stages", "With 4, it is run a part at a time, until there is an answer.", EITHER, (1, 4))
     ]
-    seed: Annotated[int, Option("seed", "Seed", "Of the random method, or of a list in stages.", RANKED_OR_LISTED)]
+    seed: Annotated[int, Option("seed", "Seed", "Of the random method, or of a list in stages.", EITHER)]
     min_headroom: Annotated[
         float,
         Option(
             "share", "Least headroom, points", "Skip tasks that are this close to always solved.", RANKED, default=0
         ),
     ]
-    exclude: Annotated[Collection[str], Option("names", "Leave out", "Tasks to leave out.", RANKED_OR_LISTED)]
-    prices_from: Annotated[Reference, Option("baseline", "Prices", "Use a baseline's real costs.", RANKED_OR_LISTED)]
+    exclude: Annotated[Collection[str], Option("names", "Leave out", "Tasks to leave out.", EITHER)]
+    prices_from: Annotated[Reference, Option("baseline", "Prices", "Use a baseline's real costs.", EITHER)]
     not_covered: Annotated[str, Option("prose", "What it does not cover", "Every verdict repeats this.")]
     groups: Annotated[
         Mapping[str, str | Sequence[str]],

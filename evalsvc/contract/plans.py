@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from evalsvc.contract.answer import Answer, Stored
 from evalsvc.contract.notice import Notice
-from evalsvc.contract.trials import RankedTask
+from evalsvc.contract.plan_request import MethodName
+from evalsvc.contract.verdict import TestName, VarianceSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,31 +68,39 @@ class Plan(Draft, Stored):
         return f"{self.name}@{self.version}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class FlakyTask:
+    """A task whose score moved between repeats. `share_of_noise` is its part of the variance of the plan's score."""
+
     task: str
     share_of_noise: float
-    largest_swing: float
+    largest_swing: float  # between two raw scores of one unchanged thing
     results: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Power(Answer):
-    summary: str
+    """`power` and `least_detectable_effect` are for one run per arm. `reason` says why a figure is None or power 0.
+
+    Those take `effect` as a shift of every task on the plan's scale. The `full_score_` figures take it in points of
+    full score, of the kind that the plan sees least. They need the curves of its tasks, or the team's own repeats.
+    """
+
     effect: float
-    test: str
-    power: float | None
-    least_detectable_effect: float | None
-    runs: int | None
-    cost_usd: float | None
-    candidate_cost_usd: float | None
-    variance_source: str | None
-    method: str | None
-    flaky_tasks: tuple[FlakyTask, ...]
-    warnings: tuple[Notice, ...]
-    # These are in points of full score, and need the curves of the plan's tasks.
-    sensitivity: float | None = None
-    full_score_effect: float | None = None
+    test: TestName
+    summary: str
+    power: float | None = None
+    least_detectable_effect: float | None = None
+    runs: int | None = None  # per arm, for 80% power
+    cost_usd: float | None = None  # of those runs, in both arms
+    candidate_cost_usd: float | None = None  # of the candidate's alone, once the baseline has as many
+    variance_source: VarianceSource | None = None
+    method: Literal["simulation", "formula"] | None = None
+    reason: str | None = None
+    flaky_tasks: tuple[FlakyTask, ...] = ()
+    warnings: tuple[Notice, ...] = ()
+    sensitivity: float | None = None  # how far the plan's score moves for one point of full score
+    full_score_effect: float | None = None  # the least detectable change
     full_score_power: float | None = None
     full_score_runs: int | None = None
     full_score_cost_usd: float | None = None
@@ -102,37 +112,46 @@ class SkippedTask:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Ranges:
+    """The 5th and 95th percentile of one run of a plan. `cost_usd` is None when a task has no price."""
+
     score: tuple[float, float]
     cost_usd: tuple[float, float] | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class MethodOption:
-    method: str
-    tasks: int | None
-    results: int | None
-    full_score_effect: float | None
-    unavailable: str | None
+    """One method's plan, under its default test. Where it has none, `unavailable` says why."""
+
+    method: MethodName
+    tasks: int | None = None
+    results: int | None = None
+    estimated_cost_usd: float | None = None
+    share_of_pass: float | None = None
+    sensitivity: float | None = None
+    full_score_effect: float | None = None  # None when one run can never be significant
+    unavailable: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Methods:
-    """Each method's plan for the same money."""
-
     options: tuple[MethodOption, ...]
-    recommended: str | None
+    recommended: MethodName | None  # None when no method's plan could see a change
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Prospect:
-    """What a plan in stages is likely to find and to spend, if the true change is `change`."""
+    """For a change of full score of the kind that is hardest to see, at an unchanged cost.
+
+    Spending is the candidate's, on average.
+    The answer to a real change is a significant difference. The answer to none is `no_worse`.
+    """
 
     change: float
     chance_of_answer: float
-    spend_share: float
+    spend_share: float  # of one pass
     spend_usd: float | None
 
 
@@ -147,21 +166,30 @@ class Preview(Draft):
 
 @dataclass(frozen=True, kw_only=True)
 class Capacity(Answer):
+    """At a baseline's real cost. Published prices can be off many times over, so their estimate stands apart."""
+
     monthly_budget_usd: float
-    cost_per_run_usd: float | None
     comparisons_per_month: int | None
-    full_suite_cost_usd: float | None
     full_suite_comparisons_per_month: int | None
-    estimated_comparisons_per_month: int | None
-    reason: str | None
+    cost_per_run_usd: float | None
+    full_suite_cost_usd: float | None
+    baseline: str | None
+    reason: str | None  # why a figure is null
+    estimated_comparisons_per_month: int | None  # at the plan's own prices
 
 
-@dataclass(frozen=True, kw_only=True)
-class CheckedTask(RankedTask):
-    gone: bool
+@dataclass(frozen=True)
+class CheckedTask:
+    task: str
+    gone: bool  # from the ranking's snapshot
+    rank: int | None = None
+    p05: float | None = None
+    clears: bool = False
+    borderline: bool = False
+    unranked: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PlanCheck(Answer):
     ranking: str
     cleared_count: int

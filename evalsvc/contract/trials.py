@@ -73,13 +73,13 @@ class Ranking(Analysis):
     tasks: tuple[RankedTask, ...] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ChosenTask:
     task: str
     repetitions: int
-    price_usd: float
+    pooled_variance: bool  # neither cell varies, so the variance of the task's other cells stands in
+    price_usd: float  # of one repetition
     difference: float
-    pooled_variance: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +121,8 @@ class Evidence(Answer):
 
 @dataclass(frozen=True)
 class Estimate:
+    """`interval` covers 95% of the resamples of the models; None when too few models contribute."""
+
     value: float
     interval: tuple[float, float] | None
 
@@ -136,28 +138,37 @@ class BreakageFigures:
 
 @dataclass(frozen=True, kw_only=True)
 class BacktestRow(BreakageFigures):
+    """One method, budget and test. A figure that could not be measured is None, and the notes say why."""
+
     method: str
     budget_share: float
     test: str
     default_test: bool
+    repetitions: int
+    configurations: int  # those for which the budget bought a plan
+    tasks: float | None  # in the mean plan
     error: Estimate | None
-    power: Estimate | None
     false_positives: Estimate | None
+    power: Estimate | None
+    power_at_true_level: Estimate | None
     false_no_worse: Estimate | None
-    wrong_signs: Estimate | None = None
+    difference_ratio: Estimate | None  # estimated ÷ true
+    wrong_signs: Estimate | None = None  # significant, and against the difference in full score
 
 
 @dataclass(frozen=True, kw_only=True)
 class StagedBacktestRow(BreakageFigures):
-    """`budget_share` is the cap, and spending is in passes."""
+    """A plan in stages. Spending is the candidate's, in passes. Errors count at any look, even after a futile one."""
 
     method: str
-    budget_share: float
+    budget_share: float  # the cap
+    stages: int
     power: Estimate | None
     spend: Estimate | None
+    spend_unchanged: Estimate | None
     false_positives: Estimate | None
-    false_no_worse: Estimate | None
     wrong_signs: Estimate | None
+    false_no_worse: Estimate | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,11 +33,6 @@ class Stage:
     def repetitions(self) -> dict[str, int]:
         return {each.task: each.repetitions for each in self.tasks}
 
-    def added_since(self, earlier: "Stage | None") -> dict[str, int]:
-        """The attempts of each task that this stage has beyond an earlier one, or beyond nothing."""
-        had = earlier.repetitions if earlier else {}
-        return {task: count - had.get(task, 0) for task, count in self.repetitions.items() if count > had.get(task, 0)}
-
     def stored(self) -> dict[str, Any]:
         return vars(self) | {"tasks": [vars(each).copy() for each in self.tasks]}
 

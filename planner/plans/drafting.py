@@ -7,15 +7,16 @@ from typing import Unpack
 from django.conf import settings
 
 from evalsvc.contract.plan_request import PlanRequest
+from evalsvc.contract.plans import Methods, Prospect, Ranges
 from evalsvc.core.acting import Actor, digest
 from evalsvc.refusal import Refusal, listing
 from planner.defects import defective_tasks
 from planner.method.compare import Noise, Power, plan_power
 from planner.method.compare.reach import wrong_scale
-from planner.method.fit.published import Ranges, mean_raw_score, published_score, resampled_ranges
+from planner.method.fit.published import mean_raw_score, published_score, resampled_ranges
 from planner.method.measure import Measure, Rules
-from planner.method.select.advice import SideBySide, side_by_side
-from planner.method.select.outlook import Prospect, outlook
+from planner.method.select.advice import side_by_side
+from planner.method.select.outlook import outlook
 from planner.method.stages import cost_of
 from planner.method.trials import TaskTrials
 from planner.models import Plan
@@ -42,7 +43,7 @@ class Draft:
         return digest(self.plan.protocol, self.plan.configuration, self.plan.prices)
 
     @cached_property
-    def methods(self) -> SideBySide | None:
+    def methods(self) -> Methods | None:
         """What each method would buy for the same money. Only a plan from a ranking has it."""
         selection = self.choice.selection
         return side_by_side(selection.bank, selection.request, selection) if selection else None

@@ -1,27 +1,13 @@
 """How many comparisons a month's budget buys."""
 
 import math
-from dataclasses import dataclass
 
+from evalsvc.contract.plans import Capacity
 from evalsvc.core.acting import Actor
 from planner.method.common import TOLERANCE
 from planner.models import Plan
 from planner.snapshots.reading import Published
 from runs.models.standing import latest_baseline
-
-
-@dataclass(frozen=True, kw_only=True)
-class Capacity:
-    """At a baseline's real cost. Published prices can be off many times over, so their estimate stands apart."""
-
-    monthly_budget_usd: float
-    comparisons_per_month: int | None
-    full_suite_comparisons_per_month: int | None
-    cost_per_run_usd: float | None
-    full_suite_cost_usd: float | None
-    baseline: str | None
-    reason: str | None  # why a figure is null
-    estimated_comparisons_per_month: int | None  # at the plan's own prices
 
 
 def comparisons_a_month(monthly_budget_usd: float, run_cost_usd: float | None) -> int | None:

@@ -1,10 +1,10 @@
 """The badges that show a record's state."""
 
 from evalsvc.admin.kit.display import badge
+from evalsvc.contract.plans import CheckedTask
 from planner.defects import flagged_tasks
 from planner.method.fit.ranking import RankedTask
 from planner.models import Plan
-from planner.plans.checking import CheckedTask
 from runs.models import Rebaseline
 
 

@@ -9,6 +9,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
 
+from evalsvc.contract.answer import Answer
+
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", NoneType: "null", dict: "object"}
 _KEY = OpenApiParameter("Idempotency-Key", str, OpenApiParameter.HEADER, description="A repeat gets the first answer.")
 _EMPTY: dict[str, Any] = {"array": [], "object": {}}
@@ -30,7 +32,8 @@ def schema_of(shape: Any) -> dict[str, Any]:
     if shape is datetime:
         return {"type": "string", "format": "date-time"}
     if dataclasses.is_dataclass(shape) or is_typeddict(shape):
-        return {"type": "object", "properties": {name: schema_of(t) for name, t in get_type_hints(shape).items()}}
+        members = {name: kind for name, kind in get_type_hints(shape).items() if name not in Answer.__annotations__}
+        return {"type": "object", "properties": {name: schema_of(kind) for name, kind in members.items()}}
     if origin in (Union, UnionType):
         return {"anyOf": [schema_of(argument) for argument in arguments]}
     if origin is Literal:

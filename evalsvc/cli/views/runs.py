@@ -5,18 +5,7 @@ from collections.abc import Collection
 from evalsvc.cli import terminal
 from evalsvc.cli.names import Names
 from evalsvc.cli.terminal import Styled
-from evalsvc.cli.views.figures import (
-    amount,
-    long_table,
-    moment,
-    money,
-    number,
-    price,
-    share,
-    shift,
-    short,
-    span,
-)
+from evalsvc.cli.views.figures import amount, long_table, moment, money, number, price, share, shift, short, span
 from evalsvc.cli.views.verdicts import marked, show_drift
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.runs import Baseline, InSetting, Run, Schedule

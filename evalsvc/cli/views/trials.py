@@ -7,6 +7,7 @@ from evalsvc.cli.names import Names
 from evalsvc.cli.terminal import Styled
 from evalsvc.cli.views.figures import amount, long_table, money, number, price, share, shift
 from evalsvc.contract.findings import MISSING
+from evalsvc.contract.plans import CheckedTask
 from evalsvc.contract.trials import (
     Backtest,
     BacktestRow,
@@ -52,7 +53,7 @@ def show_snapshot(snapshot: Snapshot) -> None:
     terminal.warn(snapshot.notes, "Note")
 
 
-def standing(task: RankedTask) -> terminal.Cell:
+def standing(task: RankedTask | CheckedTask) -> terminal.Cell:
     """Of a ranked task."""
     if task.unranked:
         return Styled(task.unranked, "dim")

@@ -10,7 +10,8 @@ from dateutil import parser
 from evalsvc.readers.tables.values import BadValue
 
 DATES = "dates"  # in `columns`: whether 03/02/2026 has the day or the month first
-DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
+DAY_FIRST = "day-first"
+ORDERS = (DAY_FIRST, "month-first")
 
 _SINCE_1970 = re.compile(r"([1-9]\d{9})(?:\d{3}){0,3}(?:\.\d+)?", re.ASCII)  # in seconds or their thousandths
 _SPREADSHEET_DAYS = re.compile(r"[4-6]\d{4}(?:[.,]\d+)?", re.ASCII)

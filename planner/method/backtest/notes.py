@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.trials import BacktestRow
 from evalsvc.contract.verdict import ALPHA
 from evalsvc.refusal import listing
 from planner.method.backtest.pairs import ENOUGH_PAIRS
 from planner.method.backtest.request import MIN_MODELS, NEEDS, TESTS, Method
-from planner.method.backtest.result import Backtest, Row
+from planner.method.backtest.result import Backtest
 from planner.method.trials import Trials
 
 # For each rate: its name in a sentence, the most that is tolerated, and the way out.
@@ -100,7 +101,7 @@ def _missing_plans(backtest: Backtest) -> Iterator[Notice]:
         )
 
 
-def _high_rates(rows: Sequence[Row]) -> Iterator[Notice]:
+def _high_rates(rows: Sequence[BacktestRow]) -> Iterator[Notice]:
     for rate, (name, limit, way_out) in RATE_LIMITS.items():
         high = [row for row in rows if (figure := getattr(row, rate)) and figure.value > limit]
         for method, test in dict.fromkeys((row.method, row.test) for row in high):
@@ -113,5 +114,5 @@ def _high_rates(rows: Sequence[Row]) -> Iterator[Notice]:
             )
 
 
-def _budgets(rows: Sequence[Row]) -> str:
+def _budgets(rows: Sequence[BacktestRow]) -> str:
     return listing(f"{100 * row.budget_share:g}%" for row in rows)

@@ -3,58 +3,7 @@
 from dataclasses import dataclass
 
 from evalsvc.contract.notice import Notice
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """`interval` covers 95% of the resamples of the models; None when too few models contribute."""
-
-    value: float
-    interval: tuple[float, float] | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class BreakageFigures:
-    """For a loss of 8 points from attempts that fail whatever the task."""
-
-    breakage_power: Estimate | None = None
-    breakage_no_worse: Estimate | None = None
-    breakage_ratio: Estimate | None = None  # estimated ÷ true
-
-
-@dataclass(frozen=True, kw_only=True)
-class Row(BreakageFigures):
-    """One method, budget and test. A figure that could not be measured is None, and the notes say why."""
-
-    method: str
-    budget_share: float
-    test: str
-    default_test: bool
-    repetitions: int
-    configurations: int  # those for which the budget bought a plan
-    tasks: float | None  # in the mean plan
-    error: Estimate | None
-    false_positives: Estimate | None
-    power: Estimate | None
-    power_at_true_level: Estimate | None
-    false_no_worse: Estimate | None
-    difference_ratio: Estimate | None  # estimated ÷ true
-    wrong_signs: Estimate | None = None  # significant, and against the difference in full score
-
-
-@dataclass(frozen=True, kw_only=True)
-class StagedRow(BreakageFigures):
-    """A plan in stages. Spending is the candidate's, in passes. Errors count at any look, even after a futile one."""
-
-    method: str
-    budget_share: float  # the cap
-    stages: int
-    power: Estimate | None
-    spend: Estimate | None
-    spend_unchanged: Estimate | None
-    false_positives: Estimate | None
-    wrong_signs: Estimate | None
-    false_no_worse: Estimate | None
+from evalsvc.contract.trials import BacktestRow, StagedBacktestRow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +18,6 @@ class Backtest:
     min_runs: int
     random_pass_or_fail: bool  # random tasks got no partial credit, since the full score gives none
     simulations: int  # for each configuration, and each pair in each direction
-    rows: tuple[Row, ...]
-    staged_rows: tuple[StagedRow, ...] = ()
+    rows: tuple[BacktestRow, ...]
+    staged_rows: tuple[StagedBacktestRow, ...] = ()
     notes: tuple[Notice, ...] = ()

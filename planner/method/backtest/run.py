@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from evalsvc.contract.trials import BacktestRow, StagedBacktestRow
 from evalsvc.contract.verdict import TestName
 from planner.method.backtest.arms import HeldOut
 from planner.method.backtest.folds import fit_fold
@@ -20,7 +21,7 @@ from planner.method.backtest.request import (
     check_request,
     usable_tests,
 )
-from planner.method.backtest.result import Backtest, Row, StagedRow
+from planner.method.backtest.result import Backtest
 from planner.method.backtest.scenario import MARGIN, SampleSizes
 from planner.method.backtest.simulation import Simulation
 from planner.method.backtest.staged import StagedTally
@@ -104,9 +105,9 @@ def replays(
             yield buyer, runs[baseline], runs[candidate]
 
 
-def _row(method: Method, share: float, test: TestName, tally: Tally, weights: Floats) -> Row:
+def _row(method: Method, share: float, test: TestName, tally: Tally, weights: Floats) -> BacktestRow:
     tasks = tally.tasks.estimate(weights)
-    return Row(
+    return BacktestRow(
         method=method,
         budget_share=share,
         test=test,
@@ -125,7 +126,7 @@ def _row(method: Method, share: float, test: TestName, tally: Tally, weights: Fl
     )
 
 
-def _staged_row(method: Method, tally: StagedTally, weights: Floats) -> StagedRow:
+def _staged_row(method: Method, tally: StagedTally, weights: Floats) -> StagedBacktestRow:
     figures = {name: ratio.estimate(weights) for name, ratio in vars(tally).items() if name != "breakage"}
     figures |= tally.breakage.estimates(weights)
-    return StagedRow(method=method, budget_share=STAGED_CAP, stages=STAGES, **figures)
+    return StagedBacktestRow(method=method, budget_share=STAGED_CAP, stages=STAGES, **figures)

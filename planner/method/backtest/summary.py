@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from evalsvc.contract.trials import Estimate
 from evalsvc.contract.verdict import ALPHA
 from planner.method.backtest.request import MIN_MODELS
-from planner.method.backtest.result import Estimate
 from planner.method.common import Floats
 
 RESAMPLES = 1_000

@@ -8,12 +8,7 @@ import numpy as np
 
 from evalsvc.contract.verdict import Evidence
 from planner.method.common import TOLERANCE
-from planner.method.compare.permutations import (
-    Permutations,
-    count_permutations,
-    every_permutation,
-    resample,
-)
+from planner.method.compare.permutations import Permutations, count_permutations, every_permutation, resample
 from planner.method.compare.samples import SINGLE_LOOK, TIE, Level, Samples
 
 MOST_PERMUTATIONS = 100_000

@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from evalsvc.contract.plans import FlakyTask
 from evalsvc.contract.verdict import TestName, VarianceSource
 from planner.method.common import Floats
 from planner.method.compare.parametric import priors_of
@@ -98,16 +99,6 @@ def published_spreads(measure: Measure, test: TestName, noise: Noise) -> Iterato
 
 def first_usable(*spreads: Iterable[Spread]) -> Spread | None:
     return next((spread for spread in chain(*spreads) if spread.is_usable), None)
-
-
-@dataclass(frozen=True)
-class FlakyTask:
-    """A task whose score moved between repeats. `share_of_noise` is its part of the variance of the plan's score."""
-
-    task: str
-    share_of_noise: float
-    largest_swing: float  # between two raw scores of one unchanged thing
-    results: int
 
 
 def flaky_tasks(tasks: Sequence[MeasuredTask], repeats: Sequence[RawScores], spread: Spread) -> tuple[FlakyTask, ...]:

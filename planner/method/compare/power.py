@@ -1,16 +1,15 @@
 """What a plan can see, said before money is spent."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
-from typing import Literal
 
 from evalsvc.contract.notice import Notice
-from evalsvc.contract.verdict import TestName
+from evalsvc.contract.plans import Power
 from evalsvc.contract.wording import counted, dollars, points
 from evalsvc.limits import Limits
 from evalsvc.refusal import Refusal
-from planner.method.compare.noise import FlakyTask, Noise, Source, Spread, first_usable, flaky_tasks, published_spreads
+from planner.method.compare.noise import Noise, Spread, first_usable, flaky_tasks, published_spreads
 from planner.method.compare.promise import promise_of
 from planner.method.compare.reach import can_be_significant
 from planner.method.compare.samples import Side
@@ -21,34 +20,6 @@ from planner.method.trials import Cell
 
 DEFAULT_LIMITS = Limits()
 MUCH_SMALLER = 0.75  # another plan is worth naming when it sees a change of this share, or less
-
-
-@dataclass(frozen=True)
-class Power:
-    """`power` and `least_detectable_effect` are for one run per arm. `reason` says why a figure is None or power 0.
-
-    Those take `effect` as a shift of every task on the plan's scale. The `full_score_` figures take it in points of
-    full score, of the kind that the plan sees least. They need the curves of its tasks, or the team's own repeats.
-    """
-
-    effect: float
-    test: TestName
-    summary: str
-    power: float | None = None
-    least_detectable_effect: float | None = None
-    runs: int | None = None  # per arm, for 80% power
-    cost_usd: float | None = None  # of those runs, in both arms
-    candidate_cost_usd: float | None = None  # of the candidate's alone, once the baseline has as many
-    variance_source: Source | None = None
-    method: Literal["simulation", "formula"] | None = None
-    reason: str | None = None
-    flaky_tasks: tuple[FlakyTask, ...] = ()
-    warnings: tuple[Notice, ...] = ()
-    sensitivity: float | None = None  # how far the plan's score moves for one point of full score
-    full_score_effect: float | None = None  # the least detectable change
-    full_score_power: float | None = None
-    full_score_runs: int | None = None
-    full_score_cost_usd: float | None = None
 
 
 def plan_power(

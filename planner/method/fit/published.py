@@ -5,24 +5,16 @@ Each answer is None when the configuration has no published run of some task of 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
+from evalsvc.contract.plans import Ranges
 from planner.method.common import Floats
 from planner.method.fit.draws import restart
 from planner.method.measure import Measure
 from planner.method.trials import TaskTrials
 
 RESAMPLES = 2_000
-
-
-@dataclass(frozen=True)
-class Ranges:
-    """The 5th and 95th percentile of one run of a plan. `cost_usd` is None when a task has no price."""
-
-    score: tuple[float, float]
-    cost_usd: tuple[float, float] | None
 
 
 def published_score(measure: Measure, tasks: Mapping[str, TaskTrials], configuration: int) -> float | None:

@@ -3,15 +3,7 @@
 from dataclasses import dataclass
 
 from evalsvc.contract.notice import Notice
-
-
-@dataclass(frozen=True)
-class ChosenTask:
-    task: str
-    repetitions: int
-    pooled_variance: bool  # neither cell varies, so the variance of the task's other cells stands in
-    price_usd: float  # of one repetition
-    difference: float
+from evalsvc.contract.trials import ChosenTask
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalsvc.contract.trials import ChosenTask
 from planner.method.common import Progress, no_progress
 from planner.method.search.feasibility import feasible_pair
 from planner.method.search.loop import solve
@@ -14,7 +15,7 @@ from planner.method.search.optimism import chance_detectability, part_of, replic
 from planner.method.search.pair import Pair
 from planner.method.search.problem import COST, COUNT, DIFFERENCE, Problem, degrees_of_freedom, noise
 from planner.method.search.request import SearchRequest
-from planner.method.search.result import ChosenTask, SearchResult
+from planner.method.search.result import SearchResult
 from planner.method.trials import Trials
 
 

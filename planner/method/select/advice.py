@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.plan_request import MethodName
+from evalsvc.contract.plans import MethodOption, Methods
 from evalsvc.contract.wording import points
 from evalsvc.refusal import Refusal
 from planner.method.compare.noise import Spread
@@ -28,28 +29,7 @@ FEWEST_DIFFERING_TASKS = 6
 ENOUGH_DIFFERING_TASKS = 12
 
 
-@dataclass(frozen=True, kw_only=True)
-class Option:
-    """One method's plan, under its default test. Where it has none, `unavailable` says why."""
-
-    method: MethodName
-    tasks: int | None = None
-    results: int | None = None
-    estimated_cost_usd: float | None = None
-    share_of_pass: float | None = None
-    sensitivity: float | None = None
-    full_score_effect: float | None = None  # None when one run can never be significant
-    unavailable: str | None = None
-
-
-@dataclass(frozen=True)
-class SideBySide:
-    options: tuple[Option, ...]
-    recommended: MethodName | None  # None when no method's plan could see a change
-    reason: str
-
-
-def side_by_side(bank: TaskBank, request: Request, known: Selection | None = None) -> SideBySide:
+def side_by_side(bank: TaskBank, request: Request, known: Selection | None = None) -> Methods:
     """The budget is the request's, or else what its `max_tasks` would cost. Stages are left aside.
 
     `known` is a selection from this bank that need not be made again.
@@ -70,16 +50,16 @@ def side_by_side(bank: TaskBank, request: Request, known: Selection | None = Non
         (each for each in options if _size(each.full_score_effect) <= 1), key=lambda each: _size(each.full_score_effect)
     )
     if not seeing:
-        return SideBySide(options, None, "No method's plan can be relied on to see a change. Raise the budget.")
+        return Methods(options, None, "No method's plan can be relied on to see a change. Raise the budget.")
     by_method = {each.method: each for each in seeing}
     best = next((each for each in seeing if each.method in RECOMMENDABLE), seeing[0])
     if best.method == "targeted":
         differing = _differing_tasks(choose("targeted").measure)
         if differing < ENOUGH_DIFFERING_TASKS and "information" in by_method:
-            return SideBySide(options, "information", f"{_take(by_method['information'])}. {_coarse(best, differing)}")
+            return Methods(options, "information", f"{_take(by_method['information'])}. {_coarse(best, differing)}")
         if differing < FEWEST_DIFFERING_TASKS:
-            return SideBySide(options, None, f"Raise the budget. {_coarse(best, differing)}")
-    return SideBySide(options, best.method, _reason(best, seeing))
+            return Methods(options, None, f"Raise the budget. {_coarse(best, differing)}")
+    return Methods(options, best.method, _reason(best, seeing))
 
 
 def plan_advice(measure: Measure, rules: Rules, bank: TaskBank | None) -> Iterator[Notice]:
@@ -119,13 +99,13 @@ def _by_method(request: Request, method: MethodName) -> Request:
     return replace(request, method=method, max_repetitions=request.max_repetitions if method in BY_ATTEMPT else None)
 
 
-def _option(method: MethodName, choose: Callable[[MethodName], Selection]) -> Option:
+def _option(method: MethodName, choose: Callable[[MethodName], Selection]) -> MethodOption:
     try:
         selection = choose(method)
     except Refusal as refusal:
-        return Option(method=method, unavailable=refusal.detail)
+        return MethodOption(method=method, unavailable=refusal.detail)
     measure = selection.measure
-    return Option(
+    return MethodOption(
         method=method,
         tasks=len(measure.tasks),
         results=sum(task.repetitions for task in measure.tasks),
@@ -149,18 +129,18 @@ def _size(effect: float | None) -> float:
     return math.inf if effect is None else effect
 
 
-def _take(best: Option) -> str:
+def _take(best: MethodOption) -> str:
     return f"Take {best.method}: one run sees a change of {points(_size(best.full_score_effect))} of full score"
 
 
-def _coarse(targeted: Option, differing: float) -> str:
+def _coarse(targeted: MethodOption, differing: float) -> str:
     return (
         f"The {points(_size(targeted.full_score_effect))} of targeted have not held in backtests of so small a plan: "
         f"about {differing:.0f} of its tasks will differ between two runs, and its exact test needs six."
     )
 
 
-def _reason(best: Option, seeing: list[Option]) -> str:
+def _reason(best: MethodOption, seeing: list[MethodOption]) -> str:
     """`seeing` is in order of the least change that each sees."""
     text = _take(best)
     if not (others := [each for each in seeing if each is not best]):

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from evalsvc.contract.plans import Prospect
 from planner.method.compare.aim import response_of
 from planner.method.compare.looks import LookRule
 from planner.method.compare.promise import DetectableChange, promise_of
@@ -18,20 +19,6 @@ from planner.method.select.selection import Selection
 CHANGES = (0.0, 0.05, 0.10)
 PATHS = 4_000  # a chance is then good to about a point
 ONLY_LOOK = LookRule(1, 1, SINGLE_LOOK, SINGLE_LOOK, None)
-
-
-@dataclass(frozen=True)
-class Prospect:
-    """For a change of full score of the kind that is hardest to see, at an unchanged cost.
-
-    Spending is the candidate's, on average.
-    The answer to a real change is a significant difference. The answer to none is `no_worse`.
-    """
-
-    change: float
-    chance_of_answer: float
-    spend_share: float  # of one pass
-    spend_usd: float | None
 
 
 def outlook(selection: Selection, rules: Rules, changes: Sequence[float] = CHANGES) -> tuple[Prospect, ...]:

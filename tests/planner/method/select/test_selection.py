@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -162,7 +163,9 @@ def test_each_stage_holds_the_one_before_and_keeps_to_its_part_of_the_cap(method
     assert np.less_equal(selection.stage_shares, np.array([0.2, 0.4, 0.8, 1.6]) + 1e-9).all()
     for earlier, later in pairwise(stages):
         assert all(later.repetitions[task] >= count for task, count in earlier.repetitions.items())
-        assert sum(later.added_since(earlier).values()) == later.results - earlier.results > 0
+        assert (
+            (Counter(later.repetitions) - Counter(earlier.repetitions)).total() == later.results - earlier.results > 0
+        )
         assert earlier.information_share < later.information_share
         assert earlier.estimated_cost_usd < later.estimated_cost_usd
     first = stages[0]
