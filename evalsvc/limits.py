@@ -1,8 +1,9 @@
 """Every bound on input and work. `EVALSVC_MAX_<NAME>` overrides the field `name`."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, fields
 
-from evalsvc.refusal import Refusal
+from evalsvc.refusal import Misuse, Refusal
 
 MB = 1_000_000
 
@@ -54,3 +55,15 @@ class Limits:
 
 def setting_name(limit: str) -> str:
     return f"EVALSVC_MAX_{limit.upper()}"
+
+
+def local_limits() -> Limits:
+    """The service's defaults, which the same variables change here."""
+    changed = {field.name: whole_number(setting_name(field.name)) for field in fields(Limits)}
+    return Limits(**{name: limit for name, limit in changed.items() if limit})
+
+
+def whole_number(variable: str) -> int | None:
+    if (text := os.environ.get(variable, "").strip()) and not text.isdecimal():
+        raise Misuse(f"{variable} must be a whole number.")
+    return int(text) if text else None

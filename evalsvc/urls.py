@@ -25,6 +25,7 @@ from evalsvc.api import (
     searches,
     snapshots,
     tokens,
+    trying,
     webhooks,
 )
 from evalsvc.api.base.problems import no_such_route
@@ -45,6 +46,8 @@ router.register("backtests", backtests.BacktestViewSet)
 router.register("defects", defects.DefectViewSet)
 router.register("schedules", schedules.ScheduleViewSet)
 router.register("rebaselines", rebaselines.RebaselineViewSet)
+router.register("charges", trying.ChargeViewSet)
+router.register("claims", trying.ClaimViewSet)
 router.register("harnesses", harnesses.HarnessViewSet)
 router.register("events", events.EventViewSet)
 router.register("webhooks", webhooks.WebhookViewSet)

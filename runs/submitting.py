@@ -26,7 +26,7 @@ from planner.models import Plan
 from planner.rates import PriceList
 from runs.baselines.rebaselines import reopen_rebaselines
 from runs.baselines.setting import update_figures
-from runs.baselines.withdrawal import withdraw_drift_resting_on
+from runs.baselines.withdrawal import withdraw_causes_resting_on, withdraw_drift_resting_on
 from runs.models import Baseline, Comparison, Harness, Run, Submission
 from runs.results import dates
 from runs.results.configurations import configuration_for, harness_named, retarget_schedules
@@ -75,6 +75,10 @@ def submit_run(
     configuration: str | None = None,
     metadata: Mapping[str, Any] | None = None,
     ran_at: datetime | None = None,
+    code: str = "",
+    commit: str = "",
+    base: str = "",
+    command: str = "",
     errors_as_zero: Collection[str] = (),
     ignore_other_tasks: bool = False,
     **content: Unpack[Content],
@@ -88,6 +92,10 @@ def submit_run(
         label=label,
         configuration=configuration_for(plan, configuration, harness if known else None),
         metadata=metadata or {},
+        code=code,
+        commit=commit or ("" if code else str((metadata or {}).get("commit") or "")),
+        base=base,
+        command=command,
         ran_at_given=ran_at is not None,
         configuration_given=bool(configuration),
         errors_as_zero=_error_types(errors_as_zero),
@@ -111,6 +119,8 @@ def fill_run(
     actor: Actor,
     run: Run,
     *,
+    code: str = "",
+    command: str = "",
     errors_as_zero: Collection[str] = (),
     ignore_other_tasks: bool = False,
     **content: Unpack[Content],
@@ -123,6 +133,7 @@ def fill_run(
         run.plan = plan
         if run.status == Run.Status.VOID:
             raise Refusal.conflict("run_void", f"{run} is void and takes no more results. Submit a new run.")
+        _refuse_other_code(run, code=code, command=command)
         earlier = list(run.submissions.all())
         ledger = ledger_of(run)
         zeros = sorted({*run.errors_as_zero, *_error_types(errors_as_zero)})
@@ -151,12 +162,21 @@ def void_run(actor: Actor, run: Run, *, reason: str) -> Run:
             raise Refusal.conflict("run_void", f"{run} is already void.")
         Baseline.objects.filter(runs=run).update(void=True)
         Comparison.objects.filter(Q(pk__in=run.as_candidate.all()) | Q(pk__in=run.as_baseline.all())).update(void=True)
+        run.as_control.update(void=True)
         run.refresh_from_db(fields=["status", *marks])
         _record("run.voided", actor, run, f"{run} was voided: {reason}")
         withdraw_drift_resting_on(actor, run)
+        withdraw_causes_resting_on(actor, run)
         retarget_schedules(actor, run.plan)
         reopen_rebaselines(actor, run)
     return run
+
+
+def _refuse_other_code(run: Run, **given: str) -> None:
+    for name, value in given.items():
+        if value and getattr(run, name) not in ("", value):
+            detail = f"{run} was made with another {name} than these results, so it cannot take them. Submit a new run."
+            raise Refusal.conflict("code_changed", detail, field=name)
 
 
 def _known_harness(actor: Actor, name: str) -> Harness | None:

@@ -59,6 +59,10 @@ def populate(api):
         "schedules": schedule,
         "webhooks": webhook,
         "rates": api.post("rates/", model="generated-plover", input=3, output=15),
+        "charges": api.post(
+            "charges/", candidate="c", call="1", role="candidate", run=candidate["id"], usd=1, attempts=1
+        ),
+        "claims": api.post("claims/", work="baseline"),
         "members": api.post("members/", username=f"guest-of-{api.actor.member.team}", role="viewer"),
         "tokens": api.post("tokens/", name="spare"),
     }

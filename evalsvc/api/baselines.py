@@ -1,7 +1,7 @@
 """Routes for baselines."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from django.conf import settings
 from django.db.models import Prefetch, QuerySet
@@ -12,18 +12,25 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from evalsvc.api.base.fields import NameField, NullIfBlankField, TeamObjectField, TypedJSONField
+from evalsvc.api.base.fields import (
+    NameField,
+    NullIfBlankField,
+    ProseField,
+    TeamObjectField,
+    TypedJSONField,
+)
 from evalsvc.api.base.filters import BooleanFilter, ChoiceFilter
 from evalsvc.api.base.idempotency import idempotent
 from evalsvc.api.base.serializers import OwnedSerializer, StrictSerializer
 from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.api.runs import RanAtField
+from evalsvc.contract.control import MOST_COMMITS, Commit, Move
 from evalsvc.contract.notice import Notice
-from evalsvc.contract.verdict import Drift
+from evalsvc.contract.verdict import Decision, Drift
 from planner.models import Plan
 from runs.baselines.setting import prices_of, set_baseline
-from runs.models import Baseline, Harness, Run
+from runs.models import Baseline, Comparison, Harness, Run
 from runs.models.standing import current_baseline, with_currency
 from runs.results.configurations import configuration_for
 
@@ -60,11 +67,27 @@ class PricesFromField(TeamObjectField):
         return baseline and prices_of(baseline)
 
 
+class CommitSerializer(StrictSerializer):
+    commit = NameField()
+    subject = ProseField(required=False, allow_blank=True)
+    decision = serializers.ChoiceField(get_args(Decision), required=False)
+    comparison = serializers.UUIDField(required=False)
+
+    def validate(self, fields: dict[str, Any]) -> Commit:
+        return Commit(**{name: str(value) for name, value in fields.items()})
+
+
 class BaselineCreateSerializer(StrictSerializer):
     runs = ArmField()
     reason = serializers.ChoiceField(Baseline.Reason.values, default=Baseline.Reason.ADOPTED.value)
     replaces = TeamObjectField(Baseline, required=False, help_text="For an upgrade, the old configuration's baseline.")
     ran_at = RanAtField(required=False, help_text="By default its last run's. One in the past only joins the history.")
+    if_current = NameField(required=False, help_text="Set it only while this baseline is current, or `none` is.")
+    comparison = TeamObjectField(Comparison, required=False, help_text="moved: the one whose control these runs are.")
+    recheck = ArmField(required=False, help_text="moved: fresh runs of the old baseline's commit.")
+    commits = serializers.ListField(
+        child=CommitSerializer(), max_length=MOST_COMMITS, required=False, help_text="moved: the commits between."
+    )
 
 
 class BaselineSerializer(OwnedSerializer):
@@ -74,6 +97,10 @@ class BaselineSerializer(OwnedSerializer):
     current = serializers.BooleanField()
     stage_covered = serializers.IntegerField(source="stage", allow_null=True, help_text="The same as `stage`.")
     score_interval = TypedJSONField(tuple[float, float] | None)
+    code = NullIfBlankField()
+    commit = NullIfBlankField()
+    command = NullIfBlankField()
+    move = TypedJSONField(Move | None)
     drift = TypedJSONField(Drift | None)
     warnings = TypedJSONField(list[Notice])
 

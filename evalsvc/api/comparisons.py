@@ -23,6 +23,7 @@ from evalsvc.api.base.viewsets import TeamViewSet
 from evalsvc.api.baselines import ArmField, RunIdsField, prefetch_run_ids
 from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.contract.conditions import ACCEPTABLE
+from evalsvc.contract.control import EarlierVersion
 from evalsvc.contract.explanation import Direction, GroupChange, MetricChange, TaskAttempts, moved
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.stored_verdict import ErrorsByArm
@@ -40,6 +41,10 @@ class ComparisonCreateSerializer(StrictSerializer):
     baseline = ArmField(required=False, allow_null=True, help_text="By default, the runs of the current baseline.")
     accept = serializers.ListField(child=serializers.ChoiceField(ACCEPTABLE), required=False)
     confirms = TeamObjectField(Comparison, required=False, help_text="A comparison whose next step is `confirm`.")
+    control = ArmField(required=False, help_text="Fresh runs of the candidate's base, which say whose a finding is.")
+    await_control = serializers.BooleanField(
+        required=False, help_text="A finding gives `continue`, until a control comes."
+    )
 
 
 class BriefComparisonSerializer(OwnedSerializer):
@@ -56,6 +61,8 @@ class BriefComparisonSerializer(OwnedSerializer):
     next_step = TypedJSONField(VERDICT["next_step"])
     scope = TypedJSONField(VERDICT["scope"])
     progress = TypedJSONField(VERDICT["progress"])
+    control = TypedJSONField(VERDICT["control"])
+    earlier_versions = TypedJSONField(list[EarlierVersion], help_text="Other code that had the candidate's label.")
     holm_p_value = serializers.FloatField(allow_null=True, help_text="Allowing for the other candidates so far.")
     doubts = TypedJSONField(list[str], source="verdict.doubts", help_text="Why the verdict could be wrong.")
     errors = TypedJSONField(ErrorsByArm)  # type: ignore[assignment]

@@ -55,6 +55,7 @@ class ExportQuerySerializer(StrictSerializer):
     missing_from = TeamObjectField(
         Run, required=False, help_text="Only the attempts that this run lacks, up to `stage`."
     )
+    max_attempts = CountField(required=False, help_text="At most so many, to learn what attempts cost.")
     path = serializers.CharField(required=False, max_length=2000, help_text="harbor: the dataset's folder.")
     dataset = NameField(required=False, help_text="harbor: a hub dataset's name, in place of `path`.")
     task_prefix = NameField(required=False, help_text="harbor: what a hub dataset puts before its tasks' names.")

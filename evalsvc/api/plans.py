@@ -61,10 +61,11 @@ def download(
     stage: int | None = None,
     missing_from: Run | None = None,
     from_start: bool = False,
+    max_attempts: int | None = None,
     **options: str,
 ) -> HttpResponse:
     done = attempts_done(missing_from, plan) if missing_from else Done({}) if from_start else None
-    export = export_plan(document_of(plan), format, stage=stage, done=done, **options)
+    export = export_plan(document_of(plan), format, stage=stage, done=done, max_attempts=max_attempts, **options)
     disposition = content_disposition_header(True, export.filename)
     return HttpResponse(export.content, content_type=export.media_type, headers={"Content-Disposition": disposition})
 

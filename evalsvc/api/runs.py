@@ -80,6 +80,8 @@ class RunFillSerializer(FieldsBuiltOnce, StrictSerializer):
     metrics = ColumnsField("A metric's name → the header that holds it.")
     scale = ScaleField()
     notes = NotesField(required=False, help_text="What the reader that made `results` noted. They join the warnings.")
+    code = NameField(required=False, help_text="A digest of the files that ran. A run takes no results of another.")
+    command = NameField(required=False, help_text="A digest of the command. A run takes no results of another.")
     ignore_other_tasks = serializers.BooleanField(default=False)
     errors_as_zero = NameListField(required=False, help_text="Types of error that count as a score of 0.")
 
@@ -92,6 +94,8 @@ class RunCreateSerializer(RunFillSerializer):
         required=False, allow_null=True, help_text="The nearest published one; by default the plan's, or an upgrade's."
     )
     ran_at = RanAtField(required=False, help_text="By default the last `finished_at`, or else now.")
+    commit = NameField(required=False, help_text="The commit that ran. Without `code`, by default `metadata.commit`.")
+    base = NameField(required=False, help_text="The commit that the change was made on.")
     metadata = JSONObjectField(required=False)
 
 
@@ -105,6 +109,10 @@ class BriefRunSerializer(FieldsBuiltOnce, OwnedSerializer):
     metadata = TypedJSONField(dict)
     errors_as_zero = TypedJSONField(list[str])
     scale = NullIfBlankField()
+    code = NullIfBlankField()
+    commit = NullIfBlankField()
+    base = NullIfBlankField()
+    command = NullIfBlankField()
     score_interval = TypedJSONField(tuple[float, float] | None, help_text="95%, with the tasks as the sample.")
     cost_per_solved_usd = serializers.FloatField(allow_null=True, help_text="Null unless every result has a cost.")
     missing = TypedJSONField(dict[str, int], help_text="Empty slots, by task.")
@@ -151,6 +159,8 @@ class RunSerializer(BriefRunSerializer):
 class RunFilterSet(MetadataFilterSet, SettingFilterSet):
     status = ChoiceFilter(Run.Status.values)
     label = NameFilter()
+    code = NameFilter()
+    commit = NameFilter()
     ran_at_after = MomentFilter("ran_at", "gte", help_text="This moment or later.")
     ran_at_before = MomentFilter("ran_at", "lt")
 

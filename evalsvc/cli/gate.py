@@ -75,6 +75,8 @@ class Gate:
             show(comparison, show_comparison, names, self.every_row)
         if comparison.next_step and comparison.next_step.action == "confirm":
             terminal.suggest("To confirm it", f"evalsvc compare RUN --baseline RUN --confirms {short(comparison.id)}")
+        if comparison.next_step and comparison.next_step.action == "control" and comparison.decision != "continue":
+            terminal.suggest("To learn the cause", f"evalsvc compare {short(comparison.candidate[0])} --control RUN")
         if outcome:
             is_clear = comparison.decision == "adopt" and not comparison.doubts
             style = "bold red" if tripped else "bold green" if is_clear else "bold"

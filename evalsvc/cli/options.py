@@ -133,22 +133,6 @@ def _metadata(ctx: click.Context, param: click.Parameter, values: Sequence[str])
     return merged | pairs_of([value for value in values if value not in objects], "KEY=VALUE or a JSON object")
 
 
-def gathered(name: str, *decorators: Decorator) -> Decorator:
-    """Flags that reach the command as one dict, `name`, to be passed on as keywords."""
-    flags = together(*decorators)
-    names = [param.name for param in flags(lambda: None).__click_params__]
-
-    def gathering(function: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(function)
-        def with_dict(**values: Any) -> Any:
-            inner = {each: values.pop(each) for each in names}
-            return function(**values, **{name: inner})
-
-        return with_dict
-
-    return together(flags, gathering)
-
-
 metadata = click.option(
     "--metadata", multiple=True, callback=_metadata, metavar="KEY=VALUE", help="Or a JSON object. Repeatable."
 )
@@ -196,9 +180,15 @@ exporting = together(
     click.option("--source-sha256", help="al: that file's hash; by default the imported file's."),
 )
 running = together(
-    gathered("exporting", exporting),
-    gathered("reading", reading, where, metrics),
-    gathered("counting", counting),
+    click.option("--base", type=TEXT, metavar="BRANCH", help="What the change goes into.  [default: the main branch]"),
+    click.option("--setup", type=TEXT, metavar="LINE", help="Builds a checkout's environment, through /bin/sh."),
+    list_option("--share", metavar="PATH,…", help="Ignored files that a checkout needs, such as .env."),
+    list_option("--paths", metavar="PATH,…", help="The code is these files only. A change outside is not measured."),
+    exporting,
+    reading,
+    where,
+    metrics,
+    counting,
     click.option("--timeout", type=click.IntRange(1), metavar="SECONDS", help="Stop a command that takes longer."),
     click.option(
         "--work-dir",

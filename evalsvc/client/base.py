@@ -6,16 +6,16 @@ from datetime import date
 from typing import Any, Self, TypeAlias
 
 from evalsvc.client import lookup
-from evalsvc.client.errors import Misuse
 from evalsvc.client.http import Api
-from evalsvc.client.listener import Listener
 from evalsvc.contract.answer import Answer, Page, Stored
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.experiment import Experiment
+from evalsvc.contract.listener import Listener
 from evalsvc.contract.plans import Event, Plan
 from evalsvc.contract.rates import Rate
 from evalsvc.contract.runs import Baseline, Harness, Rebaseline, Run, Schedule
 from evalsvc.contract.trials import Backtest, Configuration, Defect, PublishedTask, Ranking, Search, Snapshot
+from evalsvc.refusal import Misuse
 
 Named: TypeAlias = str | Stored  # a name or an id, or an object that the client returned
 

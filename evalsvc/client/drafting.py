@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 from evalsvc.client import lookup, sending
 from evalsvc.client.base import name_or_none
-from evalsvc.client.errors import Misuse
 from evalsvc.client.http import Api, given
 from evalsvc.client.jobs import wait_for
 from evalsvc.contract.answer import Json
 from evalsvc.contract.plan_request import SOURCES, PlanRequest
 from evalsvc.contract.result import ReadingOptions
+from evalsvc.limits import local_limits
+from evalsvc.refusal import Misuse
 
 
 class PlanOptions(PlanRequest, ReadingOptions, total=False):
@@ -43,7 +44,7 @@ def request_for(api: Api, name: str | None, options: PlanOptions) -> Json:
 
         listed = api.each(f"snapshots/{source}/tasks/", page_size=200)
         with api.listener.progress("Reading"):
-            upload = read_tasks(sending.each_path(tasks_from), **reading, limits=sending.local_limits())
+            upload = read_tasks(sending.each_path(tasks_from), **reading, limits=local_limits())
         for _, detail in upload.notes:
             api.listener.note(detail)
         counts = repetitions_in(upload, {each["task"] for each in listed} if source else None)

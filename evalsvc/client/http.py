@@ -16,10 +16,10 @@ from typing import Any, BinaryIO
 
 import httpx
 
-from evalsvc.client.errors import Misuse, Unreachable
-from evalsvc.client.listener import Listener
 from evalsvc.contract.answer import Json
-from evalsvc.refusal import Refusal
+from evalsvc.contract.listener import Listener
+from evalsvc.limits import whole_number
+from evalsvc.refusal import Misuse, Refusal, Unreachable
 
 DEFAULT_URL = "http://127.0.0.1:8000"  # where `evalsvc serve` listens
 PASSING_STATUSES = (429, 502, 503, 504)
@@ -209,12 +209,6 @@ class Api:
         if response.has_redirect_location:
             return Unreachable(f"{answers}, towards {response.headers['Location']}. The token follows no redirect.")
         return Unreachable(f"{answers}." if status in PASSING_STATUSES else f"{answers}, and not as evalsvc does.")
-
-
-def whole_number(variable: str) -> int | None:
-    if (text := os.environ.get(variable, "").strip()) and not text.isdecimal():
-        raise Misuse(f"{variable} must be a whole number.")
-    return int(text) if text else None
 
 
 def web_address(text: str, what: str) -> httpx.URL:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from evalsvc.client.errors import Misuse
 from evalsvc.client.http import Api
 from evalsvc.client.jobs import UNDER_WAY, wait_for
 from evalsvc.contract.answer import Json
-from evalsvc.refusal import Refusal, did_you_mean, listing
+from evalsvc.refusal import Misuse, Refusal, did_you_mean, listing
 
 _ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _SHORT_ID = re.compile(r"[0-9a-f]{8}")

@@ -51,16 +51,18 @@ class PlanMethods(BaseClient):
         stage: int | None = None,
         from_start: bool = False,
         missing_from: Named | None = None,
+        max_attempts: int | None = None,
         **options: Unpack[ExportOptions],
     ) -> Export:
         """With `stage`, only the attempts that it adds, or with `from_start` all up to it.
 
-        With `missing_from`, only those which that run lacks.
+        With `missing_from`, only those which that run lacks. With `max_attempts`, at most so many.
         """
         run = name_or_none(missing_from)
         if isinstance(missing_from, str):
             run = lookup.run(self.api, missing_from, lookup.plan_filter(self.api, name_of(plan)))["id"]
         query = given({"as": format, "stage": stage, "from_start": from_start or None, "missing_from": run, **options})
+        query |= given({"max_attempts": max_attempts})
         response = self.api.request("GET", f"{self._route(plan)}export/", params=query)
         headers = Message()
         headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")

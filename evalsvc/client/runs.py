@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 from evalsvc.client import lookup, sending
 from evalsvc.client.base import BaseClient, Named, name_of, name_or_none, names_of
-from evalsvc.client.errors import Misuse
 from evalsvc.contract.answer import Json, Page
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.explanation import Direction, TaskAttempts
 from evalsvc.contract.result import ReadingOptions
 from evalsvc.contract.runs import LONGEST_NOTE, MOST_NOTES, Baseline, DefaultBaseline, Run
+from evalsvc.refusal import Misuse
 
 if TYPE_CHECKING:
     from evalsvc.readers.upload import Upload
@@ -30,6 +30,10 @@ class RunFields(TypedDict, total=False):
     configuration: str | None
     metadata: Json
     ran_at: date | str | None
+    code: str | None
+    commit: str | None
+    base: str | None
+    command: str | None
 
 
 class RunMethods(BaseClient):
@@ -65,12 +69,14 @@ class RunMethods(BaseClient):
         rows, notes = self._rows(
             results, ReadingOptions(columns=columns, scorer=scorer, where=where, metrics=metrics, scale=scale)
         )
-        counting = {"errors_as_zero": errors_as_zero, "ignore_other_tasks": ignore_other_tasks}
+        counting: Json = {"errors_as_zero": errors_as_zero, "ignore_other_tasks": ignore_other_tasks}
         with self.api.keyed(idempotency_key):
             if into is None:
                 plan_id = lookup.plan(self.api, name_or_none(plan) or "")["id"]
                 answer = sending.send(self.api, rows, plan_id, counting, notes=notes, **fields)
             else:
+                # The service holds these two against the run's own.
+                counting |= {"code": fields.pop("code", None), "command": fields.pop("command", None)}
                 run = self._to_fill(name_of(into), name_or_none(plan), fields)
                 answer = sending.send(self.api, rows, run["plan"], counting, notes=notes, into=run["id"])
         return Run.parse(answer)
@@ -82,15 +88,29 @@ class RunMethods(BaseClient):
         reason: str | None = None,
         replaces: Named | None = None,
         ran_at: date | str | None = None,
+        if_current: Named | None = None,
+        comparison: Named | None = None,
+        recheck: Sequence[Named] = (),
+        commits: Sequence[Mapping[str, Any]] = (),
         plan: Named | None = None,
         harness: str | None = None,
     ) -> Baseline:
-        """For an upgrade, `replaces` names the old configuration's baseline, as `get_baseline` takes it."""
+        """Makes the runs the baseline. For an upgrade, `replaces` names the old one, as `get_baseline` takes it.
+
+        With `if_current`, a baseline's id or "none", it is refused once another is current. The reason "moved" needs
+        the `comparison` whose control the runs are, and takes a `recheck` of the old commit and the `commits` between.
+        """
         ids, replaced = self._arm(runs, plan, harness), None
         if replaces and ids:
             run = self.api.get(f"runs/{ids[0]}/")
             replaced = self.baseline_near(replaces, plan=run["plan"], harness=run["harness"])
-        return Baseline.parse(self.api.post("baselines/", runs=ids, reason=reason, replaces=replaced, ran_at=ran_at))
+        fields = {"reason": reason, "replaces": replaced, "ran_at": ran_at, "if_current": name_or_none(if_current)}
+        move = {
+            "comparison": comparison and self.get_comparison(comparison, harness=harness).id,
+            "recheck": self._arm(recheck, plan, harness) if recheck else None,
+            "commits": commits,
+        }
+        return Baseline.parse(self.api.post("baselines/", runs=ids, **fields, **move))
 
     def baseline_near(self, name: Named, *, plan: Named, harness: str | None) -> str:
         """The id of the baseline that `name` means in a plan and harness. A configuration means its current one."""
@@ -105,19 +125,24 @@ class RunMethods(BaseClient):
         baseline: Named | Sequence[Named] = (),
         accept: Sequence[str] = (),
         confirms: Named | None = None,
+        control: Named | Sequence[Named] = (),
+        await_control: bool = False,
         plan: Named | None = None,
         harness: str | None = None,
     ) -> Comparison:
         """Judges a run, or several pooled, against the current baseline or against the runs of `baseline`.
 
         `confirms` is a comparison whose next step is `confirm`, and which these fresh runs put to the test.
+        `control` is a fresh run of the candidate's base. With `await_control`, a finding waits for one as `continue`.
         """
-        after, before = self._arm(candidate, plan, harness), []
-        if after and (names := names_of(baseline)):
-            first = self.api.get(f"runs/{after[0]}/")
-            before = self.runs_near(names, plan=first["plan"], harness=first["harness"])
-        fields = {"accept": accept, "confirms": confirms and self.get_comparison(confirms, harness=harness).id}
-        return Comparison.parse(self.api.post("comparisons/", candidate=after, baseline=before, **fields))
+        after, others = self._arm(candidate, plan, harness), {}
+        for arm, names in {"baseline": names_of(baseline), "control": names_of(control)}.items():
+            if after and names:
+                first = self.api.get(f"runs/{after[0]}/")
+                others[arm] = self.runs_near(names, plan=first["plan"], harness=first["harness"])
+        fields: Json = {"accept": accept, "confirms": confirms and self.get_comparison(confirms, harness=harness).id}
+        fields["await_control"] = await_control or None
+        return Comparison.parse(self.api.post("comparisons/", candidate=after, **others, **fields))
 
     def runs_near(self, names: Sequence[str], *, plan: Named, harness: str | None) -> list[str]:
         """The ids of the runs that `names` mean in a plan and harness. A label that none has there is sought beyond."""

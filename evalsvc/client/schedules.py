@@ -4,10 +4,9 @@ from typing import TypedDict, Unpack
 
 from evalsvc.client import lookup
 from evalsvc.client.base import BaseClient, Named, name_of
-from evalsvc.client.errors import Misuse
 from evalsvc.contract.answer import Json
 from evalsvc.contract.runs import Schedule
-from evalsvc.refusal import Refusal, listing
+from evalsvc.refusal import Misuse, Refusal, listing
 
 
 class ScheduleFields(TypedDict, total=False):

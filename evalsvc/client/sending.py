@@ -3,28 +3,20 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from evalsvc.client.errors import Misuse, Unreachable
-from evalsvc.client.http import Api, encode, whole_number
+from evalsvc.client.http import Api, encode
 from evalsvc.contract.answer import Json
 from evalsvc.contract.result import ReadingOptions
 from evalsvc.contract.task_names import name_among
-from evalsvc.limits import Limits, setting_name
-from evalsvc.refusal import Refusal
+from evalsvc.limits import local_limits
+from evalsvc.refusal import Misuse, Refusal, Unreachable
 
 if TYPE_CHECKING:
     from evalsvc.readers.upload import Upload
 
 Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
-
-
-def local_limits() -> Limits:
-    """The service's defaults, which the same variables change here."""
-    changed = {field.name: whole_number(setting_name(field.name)) for field in fields(Limits)}
-    return Limits(**{name: limit for name, limit in changed.items() if limit})
 
 
 def each_path(paths: Paths) -> list[str | PathLike[str]]:

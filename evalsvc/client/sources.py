@@ -11,10 +11,9 @@ from typing import BinaryIO, TypeAlias
 
 import httpx
 
-from evalsvc.client.errors import Unreachable
 from evalsvc.client.http import PASSING_STATUSES, TIMEOUT, Api, web_address, with_retries, without_credentials
-from evalsvc.client.sending import local_limits
-from evalsvc.refusal import Refusal
+from evalsvc.limits import local_limits
+from evalsvc.refusal import Refusal, Unreachable
 
 Source: TypeAlias = str | PathLike[str] | BinaryIO
 SUFFIXES = (".gz", ".tgz", ".tar", ".zip", ".csv", ".tsv", ".json", ".jsonl", ".txt", ".xlsx", ".parquet")

@@ -1,5 +1,7 @@
 """Plans, and what can be asked of them."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -232,3 +234,9 @@ class History(Answer):
 class Export:
     filename: str
     content: bytes = field(repr=False)
+
+
+def first_attempts(attempts: Mapping[str, int], most: int) -> dict[str, int]:
+    """Of as many different tasks as can be, since they are to show what attempts cost."""
+    slots = sorted((lap, task) for task, count in attempts.items() for lap in range(count))
+    return dict(Counter(task for _, task in slots[:most]))

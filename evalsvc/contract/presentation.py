@@ -8,6 +8,7 @@ from functools import cached_property
 
 from evalsvc.contract import sentences
 from evalsvc.contract.conditions import caution
+from evalsvc.contract.control import earlier_versions_in_words
 from evalsvc.contract.explanation import Explanation
 from evalsvc.contract.findings import Findings, Table, Tone, price, score_interval, shown, task_table
 from evalsvc.contract.stored_verdict import ArmErrors, StoredVerdict
@@ -47,7 +48,9 @@ class Presentation:
 
     @property
     def outlook(self) -> str:
-        return sentences.outlook(self.verdict)
+        return sentences.paragraph(
+            sentences.outlook(self.verdict), earlier_versions_in_words(self.verdict.earlier_versions)
+        )
 
     @property
     def caution(self) -> str:

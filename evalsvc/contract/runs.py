@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Literal, TypeAlias
 
 from evalsvc.contract.answer import Answer, Json, Stored
+from evalsvc.contract.control import Move
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.result import Result
 from evalsvc.contract.verdict import Drift
 
 MOST_NOTES, LONGEST_NOTE = 100, 10_000  # of a reader's notes that are sent with results
 UNNAMED = "none"  # names the configuration of a baseline that has none
+NO_BASELINE = "none"  # stands in `if_current` for a setting that has no baseline yet
+# `try` keeps these in a run's metadata: its own key, the change's patch id, and the adopted runs that a baseline holds.
+KEY, PATCH_ID, TAKES_IN = "try", "patch_id", "takes_in"
+
+# A recheck runs the old baseline's commit again after a move. A confirmation runs the candidate afresh.
+Role: TypeAlias = Literal["candidate", "baseline", "control", "recheck", "confirmation"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +68,10 @@ class Run(InSetting):
     rate_priced_count: int
     stage: int | None = None  # the last that it covers wholly, on a plan in stages
     scale: str | None = None  # what its files' scores were stated to mean
+    code: str | None = None  # a digest of the files that ran
+    commit: str | None = None  # the commit that ran, if the work tree was clean
+    base: str | None = None  # the commit that the change was made on
+    command: str | None = None  # a digest of the command
     results: tuple[RunResult, ...] = ()
 
 
@@ -82,6 +94,10 @@ class Baseline(InSetting):
     warnings: tuple[Notice, ...]
     stage: int | None = None  # the last that its runs cover, on a plan in stages
     stage_covered: int | None = None  # the same
+    code: str | None = None  # This and the next two are those of its runs.
+    commit: str | None = None
+    command: str | None = None
+    move: Move | None = None  # with the reason `moved`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +107,19 @@ class DefaultBaseline(Answer):
     configuration: str | None
     baseline: str | None
     runs: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Charge(Stored):
+    """What one call of a team's command cost."""
+
+    candidate: str  # a digest of the candidate for which it was made
+    call: str
+    role: Role
+    run: str | None
+    usd: float
+    attempts: int
+    stored: int  # the counted results that it added to its run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,6 +51,7 @@ def outlook(verdict: Verdict) -> str:
     """What follows the headline: how to read an early stop, the scope, the baseline's age and the next step."""
     scope, step = verdict.scope, verdict.next_step
     return paragraph(
+        verdict.control.sentence if verdict.control else "",
         _early_stop(verdict),
         scope_of(scope, verdict.stage) if scope else "",
         age_of(verdict.baseline_age_days),
@@ -168,6 +169,8 @@ def _open_cost(cost: CostVerdict) -> str:
     if cost.run_change is None or cost.p_value is None:
         return f"Cost is unknown: {_lack(cost.unpriced_results, 'result')} a cost, and no task is priced throughout."
     change = percent(cost.run_change, "+")
+    if cost.withheld_by:
+        return f"The cost difference ({change}) cannot be relied on, because {CONDITIONS[cost.withheld_by].phrase}."
     if cost.finding == "unknown" and cost.priced_differently:
         return f"The cost difference ({change}) is not established, because the arms were priced in different ways."
     if cost.finding == "unknown":
@@ -198,6 +201,8 @@ def _lack(number: int, noun: str) -> str:
 def _early_stop(verdict: Verdict) -> str:
     look = verdict.look
     if verdict.stage is None or look is None or verdict.decision == "continue" or look.number == look.of:
+        return ""
+    if verdict.cost.withheld_by and not verdict.score.is_significant:
         return ""
     if verdict.score.withheld_by and verdict.score.finding != "better":
         return ""
@@ -252,6 +257,11 @@ def way_forward(step: NextStep, look: Look | None, covers_full_suite: bool, stag
         case "confirm":
             reach = f" up to stage {step.stage}" if step.stage else ""
             return f"To confirm it, run both arms afresh{reach}{price}, and compare those runs to confirm this verdict."
+        case "control":
+            reach = f" up to stage {step.stage}" if step.stage else ""
+            return (
+                f"To learn if the change is the cause, run its base afresh{reach}{price}, and give that as the control."
+            )
         case "mend_errors":
             return "To settle it, mend the cause of the errors, and run the candidate afresh."
         case "new_level":

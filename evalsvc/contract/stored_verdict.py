@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from evalsvc.contract.conditions import doubts_in
+from evalsvc.contract.control import EarlierVersion
 from evalsvc.contract.explanation import GroupChange, MetricChange
 from evalsvc.contract.verdict import Verdict
 
@@ -36,6 +37,7 @@ class StoredVerdict(Verdict):
     metrics: tuple[MetricChange, ...] = ()
     groups: tuple[GroupChange, ...] = ()
     fall_links: dict[str, str] = field(default_factory=dict)  # Each large fall has the link of its worst attempt.
+    earlier_versions: tuple[EarlierVersion, ...] = ()  # oldest first
 
     @property
     def doubts(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from evalsvc.contract.answer import Answer
+from evalsvc.contract.control import Move
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +30,17 @@ class TrendPoint(Measured):
     score_interval: tuple[float, float] | None
     published_score: float | None
     is_upgrade: bool  # It replaces a baseline of another configuration.
+    move: Move | None = None
 
     @property
     def title(self) -> str:
         """What moved the baseline here."""
         if self.is_upgrade:
             return f"Upgrade to {self.configuration or 'an unnamed configuration'}"
+        if self.move:
+            return {"environment": "Moved: provider or environment", "commits": "Moved: commits"}.get(
+                self.move.cause, "Moved"
+            )
         return "Remeasured" if self.reason == "remeasured" else self.label or "Adopted"
 
 
@@ -61,6 +67,10 @@ class Change(Measured):
     cost_change: float | None
     doubts: tuple[str, ...]  # what could make the decision wrong
     adopted: bool
+    base: str = ""
+    code: str = ""
+    command: str = ""
+    patch_id: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,3 +79,4 @@ class Trend(Answer):
     lines: tuple[TrendLine, ...]
     changes: tuple[Change, ...]  # newest first
     is_cut: bool  # Older baselines or changes were left out.
+    controls: tuple[Measured, ...] = ()  # fresh runs of the main line that did not become a baseline, newest first

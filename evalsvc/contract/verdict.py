@@ -6,6 +6,7 @@ A field that is added needs a default, since stored verdicts never gain it.
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from evalsvc.contract.control import Control
 from evalsvc.contract.notice import Notice
 
 Decision: TypeAlias = Literal["adopt", "tradeoff", "reject", "inconclusive", "continue"]
@@ -26,6 +27,7 @@ Action: TypeAlias = Literal[
     "new_level",
     "confirm",
     "mend_errors",
+    "control",
 ]
 
 ALPHA = 0.05
@@ -118,6 +120,7 @@ class ScoreVerdict:
     def is_significant(self) -> bool:
         """Whether a difference is established, in either direction."""
         is_withdrawn = self.hangs_on_empty_slots or (self.difference > 0 and self.finding != "better")
+        is_withdrawn |= self.withheld_by in ("control_pending", "control_open") and self.finding == "unresolved"
         return self.evidence is not None and self.evidence.p_value <= self.alpha and not is_withdrawn
 
 
@@ -142,6 +145,7 @@ class CostVerdict:
     filled_p_value: float | None = None  # with each missing cost filled against the finding
     change_with_errors: float | None = None  # where a saving does not hold once the errors are paid for
     priced_differently: bool = False  # which took away a saving
+    withheld_by: str | None = None  # the code of the condition that took away its finding
 
     @property
     def run_change(self) -> float | None:
@@ -182,7 +186,8 @@ class NextStep:
     """The runs, or a stage's attempts, are those to add.
 
     With `more_runs` they give 80% power against `effect` points of full score, by `variance_source`.
-    With `more_tasks`, one run per arm of another plan does. With `confirm` they are fresh runs, up to `stage`.
+    With `more_tasks`, one run per arm of another plan does. With `confirm` or `control` they are fresh runs,
+    up to `stage`.
     """
 
     action: Action
@@ -274,6 +279,7 @@ class Verdict:
     baseline_age_days: float | None = None
     stage: int | None = None  # on a plan in stages
     progress: Progress | None = None
+    control: Control | None = None
 
 
 @dataclass(frozen=True)

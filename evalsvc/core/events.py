@@ -8,7 +8,7 @@ from evalsvc.celery import wake
 from evalsvc.core.acting import Actor
 from evalsvc.core.models import Delivery, Event, Member, Owned, Webhook
 
-EMAILED = ("rebaseline.due", "baseline.drifted")
+EMAILED = ("rebaseline.due", "baseline.drifted", "baseline.moved")
 
 
 def record(

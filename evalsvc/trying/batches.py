@@ -6,14 +6,16 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from evalsvc.client import Listener
-from evalsvc.client.sending import local_limits
+from evalsvc.contract.listener import Listener
+from evalsvc.contract.runs import Role
+from evalsvc.limits import local_limits
+from evalsvc.readers.tables.records import is_whole_json
 from evalsvc.trying.command import OUTPUT
 
 RECORD = "batch.json"
@@ -25,28 +27,41 @@ class Batch:
     """The attempts of one call. Its record is written before the command starts, and again after each later step."""
 
     folder: Path
-    payer: str  # the key of the `try` that made it
+    payer: str  # the candidate for which it was made
+    role: Role
     stage: int
     run: str | None  # None until its results have made one
+    asked: dict[str, int]
+    origin: dict[str, str]  # of the agent that ran
     exit_code: int | None = None  # None if the command was stopped
-    stored: bool = False
-    usd: float = 0.0
-    ids: Sequence[str] = ()  # of its results
+    changed: list[str] = field(default_factory=list)  # the files of the code that changed while it ran
+    settled: bool = False  # Its results are stored, or never will be, and it is charged.
     signature: str | None = None  # of its results, if a copy of them could be told
+    contents: list[tuple[int, str]] = field(default_factory=list)  # the size and the hash of each file, as written
 
     @classmethod
-    def begin(cls, home: Path, *, payer: str, stage: int, run: str | None) -> Self:
+    def begin(cls, home: Path, **fields: Any) -> Self:
         """In a folder that only this user can read, since a harness's output holds keys."""
         folder = home / f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(4)}"
         home.mkdir(parents=True, exist_ok=True)
         folder.mkdir(mode=0o700)
-        batch = cls(folder=folder, payer=payer, stage=stage, run=run)
+        (folder / OUTPUT).mkdir()
+        batch = cls(folder=folder, **fields)
         batch.save()
         return batch
 
     @classmethod
-    def all_in(cls, home: Path) -> list[Self]:
-        return [cls(folder=path.parent, **json.loads(path.read_text())) for path in sorted(home.glob(f"*/{RECORD}"))]
+    def all_in(cls, home: Path, pattern: str = "*") -> list[Self]:
+        records = sorted(home.glob(f"{pattern}/{RECORD}"))
+        return [cls(folder=path.parent, **json.loads(path.read_text())) for path in records]
+
+    @property
+    def changed_at(self) -> float:
+        return (self.folder / RECORD).stat().st_mtime
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in self.output.rglob("*") if path.is_file() and not path.is_symlink()]
 
     @property
     def output(self) -> Path:
@@ -61,9 +76,7 @@ class Batch:
         """A command that was stopped may have been writing. What it had not finished is kept as NAME.torn."""
         if self.exit_code is not None and 0 <= self.exit_code < 128:  # A shell reports a signal as 128 and more.
             return
-        from evalsvc.readers.tables.records import is_whole_json  # The readers load only when they are needed.
-
-        for path in [path for path in self.output.rglob("*") if path.is_file() and not path.is_symlink()]:
+        for path in self.files:
             torn = path.with_name(f"{path.name}.torn")
             if path.suffix in BY_LINE and (whole := _size_of_whole_lines(path)) < path.stat().st_size:
                 if whole:

@@ -1,277 +1,256 @@
-"""From a command to a decision, a stage at a time. A round of a plan with rounds counts as a stage."""
+"""From a command to a decision, a stage at a time."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Unpack
 
-from evalsvc.client import Refusal
 from evalsvc.contract.answer import Json
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.plans import Plan
-from evalsvc.contract.runs import Run, RunResult
-from evalsvc.contract.wording import counted, dollars
-from evalsvc.refusal import listing
-from evalsvc.trying.command import Command
-from evalsvc.trying.measuring import KEY, Measurement, Setting, digest
-from evalsvc.trying.prices import Prices
+from evalsvc.contract.runs import PATCH_ID, Role, Run
+from evalsvc.contract.wording import counted
+from evalsvc.refusal import Misuse, Refusal, did_you_mean
+from evalsvc.trying.agents import Runnable
+from evalsvc.trying.code import history
+from evalsvc.trying.command import Command, shell_line
+from evalsvc.trying.digests import digest
+from evalsvc.trying.functions import Function
+from evalsvc.trying.main_line import FRESH_FOR, LONGEST_LABEL, MainLine
+from evalsvc.trying.measuring import Measurement, disk_failure, lacking_in, runs_of
+from evalsvc.trying.options import Runs, TryOptions, as_list, for_the_client
+from evalsvc.trying.project import Project, opened
+from evalsvc.trying.service import Service
+from evalsvc.trying.setting import Setting
+from evalsvc.trying.spending import Spending
+
+MAX_RETRIES = 2
+CAN_STILL_CHANGE = ("control", "fill_runs", "supply_costs")  # The same runs may give another verdict.
 
 
-@dataclass(kw_only=True)
 class Evaluation:
-    """`comparison` is the last that was made, also after `decide` has raised."""
+    """One `try`. `comparison` is the last that was made, and `spending` is known, also after `decide` has raised."""
 
-    setting: Setting
-    key: str
-    label: str
-    metadata: Json
-    command: Command
-    baseline_command: Command | None
-    against: Sequence[str]  # the runs that were named as the baseline
-    accept: Sequence[str]
-    max_usd: float | None
-    max_retries: int
-    comparison: Comparison | None = None
-    candidate: list[Measurement] = field(default_factory=list)
-    baseline: list[Measurement] = field(default_factory=list)
-    _baseline_usd: dict[str, float] = field(default_factory=dict)  # what this evaluation paid, by batch
-    _has_baseline: bool = False  # whether any of the runs in `baseline` are the baseline already
-    _is_set: bool = False  # whether the runs in `baseline` are the baseline yet
-    _locks: list[int] = field(default_factory=list)
+    def __init__(
+        self, client: Service, command: Runs, *, plan: Any, harness: str, **options: Unpack[TryOptions]
+    ) -> None:
+        if unknown := sorted(options.keys() - TryOptions.__annotations__.keys()):
+            raise Misuse(f"There is no option {unknown[0]!r}.{did_you_mean(unknown[0], TryOptions.__annotations__)}")
+        if not (max_usd := options.get("max_usd") or 0) >= 0:
+            raise Misuse(f"`max_usd` must be an amount of 0 or more, not {max_usd}.")
+        self.client, self._plan, self._harness, self._options = client, plan, harness, options
+        self._command = self._runnable(command, "--command")
+        unchanged = options.get("baseline_command")
+        self._baseline_command = self._runnable(unchanged, "--baseline-command") if unchanged else None
+        self._accept, self._retries = as_list(options.get("accept")), options.get("max_retries", MAX_RETRIES)
+        self.comparison: Comparison | None = None
+        self.spending: Spending | None = None
+        self._candidate: list[Measurement] = []
 
-    @property
-    def stages(self) -> int:
-        return len(self.setting.plan.stages) or self.setting.plan.rounds
-
-    def decide(self) -> Comparison:
-        self._check_before_spending()
-        with self.setting.locked(self.key, "the same command, which is still running") as lock:
-            self._locks = [lock]
-            self._load_candidate()
-            # An earlier round would be judged anew, against baseline runs that it did not meet at the time.
-            stage = max(1, sum(not each.lacks(1) for each in self.candidate))
-            for _ in range(2 * self.stages):  # A stage is taken again if the baseline was replaced during it.
-                self._cover_baseline(stage)
-                comparison = self._cover_candidate(stage) or self._compare(stage)
-                if comparison.decision != "continue":
-                    return comparison
-                self.setting.note(comparison.headline)
-                stage = min((comparison.look.number if comparison.look else stage) + 1, self.stages)
-        raise Refusal.conflict("baseline_changed", "The baseline kept changing. Give the same command again.")
+    def decide(self) -> Comparison | None:
+        """None if nothing within `paths` has changed."""
+        client, options = self.client, self._options
+        plan = client.get_plan(self._plan)
+        serving = client.default_baseline(plan, harness=self._harness, configuration=options.get("configuration"))
+        where: Json = {"plan": plan, "harness": self._harness, "configuration": serving.configuration}
+        self.setting = Setting(client=client, **where, **for_the_client(options, "try"))
+        name = str((options.get("metadata") or {}).get("commit") or "")
+        try:
+            with opened(self.setting, self._command, options, self._baseline_command, name) as project:
+                return self._evaluate(project)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise disk_failure(error) from error
 
     def notices(self) -> list[Notice]:
         """The candidate's own warnings."""
-        return [notice for run in _runs(self.candidate) for notice in run.warnings]
+        return [notice for run in runs_of(self._candidate) for notice in run.warnings]
 
-    def spent_on_baseline(self) -> float:
-        return sum(self._baseline_usd.values())
+    def _runnable(self, given: Runs, flag: str) -> Runnable:
+        if isinstance(given, str):
+            return Command(shell_line(given.strip(), flag), self._options.get("timeout"))
+        if self._options.get("format", "json") != "json":
+            raise Misuse("A function is given each task's name, so it takes no `format`.")
+        return Function(given, is_vouched_for=flag != "--command")
 
-    def spent(self) -> float:
-        """On the candidate, and on the baseline's attempts that this evaluation ran. An unpriced one is estimated."""
-        total = self.spent_on_baseline()
-        for each in self.candidate:
-            stored = _cost_of(_results([each]), self._prices()[1])
-            total += max(stored, sum(batch.usd for batch in each.batches()))  # Some may have been left out.
-        return total
+    def _evaluate(self, project: Project) -> Comparison | None:
+        setting, tree, self._project = self.setting, project.tree, project
+        if project.base and project.checkouts and not project.outside and tree.code == tree.code_at(project.base):
+            if tree.paths:
+                return None
+            setting.note("The work tree has the code of its base, so any difference comes from outside the repository.")
+        key = digest(setting.key, project.candidate.code, project.candidate.identity)
+        self.spending = self._spending = Spending(setting=setting, candidate=key, max_usd=self._options.get("max_usd"))
+        names = as_list(self._options.get("baseline"))
+        named = self.client.runs_near(names, plan=setting.plan, harness=setting.harness) if names else []
+        self._check_before_spending(named)
+        with setting.locked(key, "the same command, which is still running") as lock:
+            self._spending.load()
+            self._main = main = MainLine(
+                setting=setting,
+                spending=self._spending,
+                project=project,
+                named=named,
+                retries=self._retries,
+                locks=[lock],
+            )
+            main.load(1)
+            project.require_base(next(iter(runs_of(main.runs)), None))
+            self._load_candidate(key)
+            # An earlier round would be judged anew, against baseline runs that it did not meet at the time.
+            stage, comparison = max(1, sum(not each.lacks(1) for each in self._candidate)), self._decided_before()
+            for _ in range(3 * setting.stages):  # A stage is taken again if the baseline was replaced during it.
+                if not (comparison := comparison or self._judge(stage)):
+                    continue
+                self.comparison = comparison
+                if comparison.control:
+                    main.follow(comparison)
+                if comparison.decision != "continue":
+                    return self._confirmed(comparison)
+                setting.note(comparison.headline)
+                stage = min((comparison.look.number if comparison.look else stage) + 1, setting.stages)
+                comparison = None
+        raise Refusal.conflict("baseline_changed", "The baseline kept changing. Give the same command again.")
 
-    def _check_before_spending(self) -> None:
+    def _check_before_spending(self, named: Sequence[str]) -> None:
         """These would otherwise be refused only after a stage was paid for."""
-        setting, client = self.setting, self.setting.client
-        for stage in setting.plan.stages if setting.exporting["format"] == "al" else ():
+        setting, client = self.setting, self.client
+        for stage in setting.plan.stages if setting.exporting.get("format") == "al" else ():
             client.export(setting.plan, stage=stage.stage, **setting.exporting)
-        for run in map(client.get_run, self.against):
+        for run in map(client.get_run, named):
             if run.status == "void":
                 raise Refusal.conflict("run_void", f"The baseline's run {run.id} is void. Name another.")
             if _protocol(theirs := client.get_plan(run.plan)) != _protocol(setting.plan):
                 detail = f"The baseline's run {run.id} is of {theirs.title}, which differs from {setting.plan.title}."
                 raise Refusal.conflict("plan_changed", f"{detail} Name a run of this plan.")
-            if run.harness != setting.harness and "harness_mismatch" not in self.accept:
+            if run.harness != setting.harness and "harness_mismatch" not in self._accept:
                 detail = (
                     f"The baseline's run {run.id} is from the harness {run.harness}, which alone can move the score."
                 )
                 raise Refusal.conflict("harness_mismatch", f"{detail} Name another, or list this code in `accept`.")
 
-    def _load_candidate(self) -> None:
+    def _load_candidate(self, key: str) -> None:
         """One run that grows by stage, or a run for each round."""
+        shift = self._main.last_shift()
         for number in range(1, self.setting.plan.rounds + 1):
-            each = Measurement(
-                setting=self.setting, key=digest(self.key, number), label=self.label, metadata=self.metadata
-            )
-            each.refresh()
+            each = self._own_run("candidate", digest(key, number), not_before=shift and shift - FRESH_FOR)
             each.recover()
-            self.candidate.append(each)
-        if done := len(_results(self.candidate)):
-            self.setting.note(f"Going on from {counted(done, 'stored result')}. To start afresh, give another --label.")
-
-    def _load_baseline(self, stage: int) -> None:
-        """Anew at each stage, since somebody may have set, grown or voided it."""
-        setting, ids = self.setting, self.against
-        if not ids:
-            serving = setting.client.default_baseline(
-                setting.plan, harness=setting.harness, configuration=setting.configuration
+            self._candidate.append(each)
+        if runs := runs_of(self._candidate):
+            done = counted(sum(len(run.results) for run in runs), "stored result")
+            self.setting.note(
+                f"Going on from {done} of “{runs[0].label}”, which has this code and command. "
+                f"To start afresh: evalsvc void {runs[0].id[-8:]} --reason WHY"
             )
-            ids = serving.runs
-        runs = [setting.client.get_run(id) for id in ids]
-        self.baseline = [Measurement(setting=setting, key=run.metadata.get(KEY) or run.id, run=run) for run in runs]
-        line = self.baseline_command and self.baseline_command.line
-        for _ in range(len(runs), 1 if setting.plan.stages else stage):
-            key = digest(setting.key, line, [each.key for each in self.baseline])
-            self.baseline.append(
-                each := Measurement(setting=setting, key=key, label=runs[0].label if runs else "baseline")
-            )
-            each.refresh()
-        self._has_baseline, self._is_set = bool(runs), len(runs) == len(self.baseline)
 
-    def _cover_baseline(self, stage: int) -> None:
-        self._load_baseline(stage)
-        if not self._is_set or self._lacking(self.baseline, stage):
-            if not self.baseline_command:
-                raise self._no_baseline(stage)
-            with self.setting.locked(self.setting.key, "another `try`, which measures the baseline") as lock:
-                self._load_baseline(stage)
-                for each in self.baseline:
-                    each.recover()
-                self._fill("baseline", self.baseline, stage, self.baseline_command, [*self._locks, lock])
-                self._set_baseline(stage)
-        self._count_baseline()
+    def _own_run(self, role: Role, key: str, **fields: Any) -> Measurement:
+        each = Measurement(setting=self.setting, spending=self._spending, role=role, key=key, **fields)
+        each.refresh()
+        if not each.run:
+            each.label, each.metadata = self._description
+        return each
 
-    def _set_baseline(self, stage: int) -> None:
-        if self._is_set:
-            return
-        runs = _runs(self.baseline)
-        if self.against:
-            self.against = [run.id for run in runs]
-            return
-        self._load_baseline(stage)  # Another `try` may have set one meanwhile.
-        if not self._is_set and [run.id for run in _runs(self.baseline)] == [run.id for run in runs]:
-            reason = "remeasured" if self._has_baseline else "adopted"
-            with self.setting.client.api.keyed(digest("baseline", [run.id for run in runs])):
-                self.setting.note(f"Set the baseline {self.setting.client.set_baseline(runs, reason=reason).id}.")
+    @cached_property
+    def _description(self) -> tuple[str, Json]:
+        """A new run's label and metadata."""
+        tree, base, given = self._project.tree, self._project.base, self._options.get("metadata") or {}
+        found = {"commit": tree.commit, PATCH_ID: base and history.patch_id_of(tree, base)}
+        label = self._options.get("label") or history.label_of(tree, base)[:LONGEST_LABEL]
+        return label, {name: value for name, value in found.items() if value} | given
 
-    def _cover_candidate(self, stage: int) -> Comparison | None:
-        """With `run_incomplete` accepted, gives the verdict on a stage that could not be filled, if it decides."""
+    def _decided_before(self) -> Comparison | None:
+        """The verdict that these runs have against today's baseline, so that a job that is run again pays nothing."""
+        main, last = self._main, self._last_verdict(runs_of(self._candidate))
+        if not last or last.decision == "continue" or set(last.accept) != set(self._accept) or main.adopted:
+            return None
+        if last.next_step and last.next_step.action in CAN_STILL_CHANGE:
+            return None
+        has_met_it = last.control and main.baseline and last.control.baseline == main.baseline.id
+        return last if has_met_it or set(last.baseline) <= {run.id for run in runs_of(main.runs)} else None
+
+    def _last_verdict(self, runs: Sequence[Run]) -> Comparison | None:
+        found = self.client.page("comparisons", limit=1, candidate=runs[0].id, void=False).results if runs else []
+        return self.client.get_comparison(found[0]) if found else None
+
+    def _judge(self, stage: int) -> Comparison | None:
+        """None if the baseline was replaced meanwhile."""
+        main, side = self._main, self._candidate[:stage]
+        main.cover(stage, side)
+        gap = None
         try:
-            self._fill("candidate", self._candidate_at(stage), stage, self.command, self._locks)
+            self._fill(side, stage)
         except Refusal as refusal:
-            if refusal.code != "attempts_missing" or "run_incomplete" not in self.accept:
+            if refusal.code != "attempts_missing" or "run_incomplete" not in self._accept:
                 raise
-            if (comparison := self._compare(stage)).decision == "continue":
-                raise
-            return comparison
-        return None
+            gap = refusal
+        main.cover(stage, side)
+        self.comparison = comparison = self._compare(stage, await_control=main.needs_a_control)
+        if comparison.decision == "continue" and comparison.next_step and comparison.next_step.action == "control":
+            met = main.baseline
+            try:
+                control = main.control(comparison.look.number if comparison.look else stage)
+                main.load(stage)
+                if main.baseline != met:
+                    return None
+                comparison = self._compare(stage, control=control)
+            except Refusal as refusal:
+                if refusal.code != "same_run":
+                    raise
+                main.load(stage)
+                if main.baseline != met:
+                    return None
+                self.setting.note(f"The control only repeats earlier attempts, so it says nothing. {refusal.detail}")
+                comparison = self._compare(stage)
+        if gap and comparison.decision == "continue":
+            raise gap
+        return comparison
 
-    def _fill(self, side: str, runs: Sequence[Measurement], stage: int, command: Command, locks: list[int]) -> None:
-        for each in runs:
-            for retry in range(self.max_retries + 1):
-                if not (lacking := each.lacks(stage)):
-                    break
-                self._check_budget(stage)
-                price = self._prices()[side == "candidate"].total(lacking)
-                attempts = f"{counted(sum(lacking.values()), 'attempt')}{' again' if retry else ''}"
-                about = f", about {dollars(price)}" if price else ""
-                so_far = f" {dollars(spent)} spent so far." if (spent := self.spent()) else ""
-                self.setting.note(f"{self._title(stage)}, {side}: {attempts}{about}.{so_far}")
-                try:
-                    each.measure(stage, command, payer=self.key, locks=locks)
-                finally:
-                    self._count_baseline()
-            if lacking := each.lacks(stage):
-                errors = Counter(result.error for result in _results([each]) if result.score is None)
-                cause = (
-                    f" Its errors: {listing(f'{name} ({count})' for name, count in errors.items())}." if errors else ""
-                )
-                detail = (
-                    f"After {counted(self.max_retries + 1, 'call')} of the command, the {side} still lacks results for "
-                    f"{listing(lacking)}.{cause} Mend the cause and give the same command, which runs only those."
-                )
-                raise Refusal.conflict("attempts_missing", detail, missing=lacking)
+    def _fill(self, side: Sequence[Measurement], stage: int) -> None:
+        for each in side:
+            each.fill(stage, self._project.candidate, retries=self._retries, beside=side, locks=self._main.locks)
 
-    def _compare(self, stage: int) -> Comparison:
+    def _compare(self, stage: int, *, control: Sequence[Run] = (), await_control: bool = False) -> Comparison:
         """Under a key, so that going on after a stop does not record a verdict again."""
-        client, runs = self.setting.client, _runs(self._candidate_at(stage))
+        main, side = self._main, self._candidate[:stage]
         # The runs that the baseline gained for later rounds must not give this round a second chance.
-        met = self.baseline[:stage] if self.setting.plan.rounds > 1 else self.baseline
-        sides = [(run.id, run.unpriced_count) for run in (*runs, *_runs(met))]
-        gaps = self._lacking(self._candidate_at(stage), stage)
-        covered = [
-            not self._lacking([*self.baseline, *self.candidate], each.stage) for each in self.setting.plan.stages
-        ]
-        with client.api.keyed(digest(sides, covered, gaps, self.accept, self.against)):
-            self.comparison = client.compare(runs, baseline=self.against, accept=self.accept)
-        return self.comparison
+        met = main.runs[:stage] if self.setting.plan.rounds > 1 else main.runs
+        sides = [(run.id, run.unpriced_count) for run in (*runs_of(side), *runs_of(met), *control)]
+        covered = [not lacking_in([*main.runs, *self._candidate], each.stage) for each in self.setting.plan.stages]
+        with self.client.api.keyed(
+            digest(sides, covered, lacking_in(side, stage), self._accept, main.named, await_control)
+        ):
+            fields = {"accept": self._accept, "control": control, "await_control": await_control}
+            return self.client.compare(runs_of(side), baseline=main.named, **fields)
 
-    def _check_budget(self, stage: int) -> None:
-        """All that both sides lack of the stage must fit, since half of it would decide nothing."""
-        if self.max_usd is None:
-            return
-        self._count_baseline()
-        needs = (self._lacking(self.baseline, stage), self._lacking(self._candidate_at(stage), stage))
-        costs, spent = [prices.total(need) for prices, need in zip(self._prices(), needs, strict=True)], self.spent()
-        if None in costs:
-            if not _results(self.candidate) and not self._baseline_usd:
-                return  # The first call will show what an attempt costs.
-            detail = (
-                "The results have no costs, so --max-usd cannot be kept. Report costs, set a rate, or leave it out."
+    def _confirmed(self, first: Comparison) -> Comparison:
+        """An `adopt` that may be luck meets a fresh run of the candidate. The control is the fresh run of `base`."""
+        main = self._main
+        if not (first.next_step and first.next_step.action == "confirm"):
+            return first
+        fresh, stage = self._own_run("confirmation", digest(first.id)), first.stage or 1
+        if done := self._last_verdict(runs_of([fresh])):
+            return done
+        if not main.base_agent:
+            return first
+        self.setting.note(f"{first.headline} Fresh runs will show if it holds.")
+        fresh.recover()
+        try:
+            has_control = first.control and first.control.outcome != "moved" and self.setting.plan.rounds == 1
+            base = (
+                first.control.runs
+                if first.control and has_control
+                else main.control(stage, fresh_for=first, beside=[fresh])
             )
-            raise Refusal.conflict("over_budget", detail)
-        if spent + (price := sum(filter(None, costs))) > self.max_usd + 1e-9:
-            detail = (
-                f"{self._title(stage)} needs about {dollars(price)} more, after {dollars(spent)} spent. That would "
-                f"pass the cap of {dollars(self.max_usd)}. With a higher --max-usd, the same command goes on."
-            )
-            raise Refusal.conflict("over_budget", detail, spent_usd=spent, needed_usd=price)
-
-    def _count_baseline(self) -> None:
-        for each in self.baseline:
-            for batch in each.batches():
-                if batch.payer == self.key and batch.stored:
-                    stored = [result for result in _results([each]) if result.id in batch.ids]
-                    self._baseline_usd[batch.folder.name] = max(batch.usd, _cost_of(stored, self._prices()[0]))
-
-    def _prices(self) -> tuple[Prices, Prices]:
-        """The baseline's, and the candidate's."""
-        baseline = Prices.of(self.setting.plan).seeing(_results(self.baseline))
-        candidate = baseline.seeing(_results(self.candidate))
-        return baseline if baseline.by_task else candidate, candidate
-
-    def _candidate_at(self, stage: int) -> list[Measurement]:
-        return self.candidate[:stage]
-
-    def _lacking(self, runs: Iterable[Measurement], stage: int) -> Counter[str]:
-        return sum((Counter(each.lacks(stage)) for each in runs), Counter[str]())
-
-    def _title(self, stage: int) -> str:
-        if self.stages == 1:
-            return "The run"
-        return f"{'Stage' if self.setting.plan.stages else 'Round'} {stage} of {self.stages}"
-
-    def _no_baseline(self, stage: int) -> Refusal:
-        setting, way_out = self.setting, "Give --baseline-command, which runs your unchanged agent"
-        if not _runs(self.baseline) or (stage == 1 and not self._is_set):
-            detail = f"{setting.plan.title} has no baseline in {setting.harness}, so nothing was run."
-            return Refusal.conflict("no_baseline", f"{detail} {way_out}, or submit a run with --set-baseline.")
-        lacking = self._lacking(self.baseline, stage)
-        by_hand = f"fill its run {_runs(self.baseline)[0].id}" if setting.plan.stages else "set a baseline of more runs"
-        detail = (
-            f"{self._title(stage)} was not begun: the baseline lacks {counted(lacking.total(), 'attempt')} of it, "
-            f"at {listing(lacking)}. {way_out}, or {by_hand}."
-        )
-        return Refusal.conflict("baseline_lacks_stage", detail, stage=stage, missing=dict(lacking))
+            self._fill([fresh], stage)
+            with self.client.api.keyed(digest("confirmation", first.id)):
+                return self.client.compare(runs_of([fresh]), baseline=base, accept=self._accept, confirms=first)
+        except Refusal as refusal:
+            if refusal.code != "same_run":
+                raise
+            self.setting.note(f"The fresh runs only repeat earlier attempts, so they confirm nothing. {refusal.detail}")
+            return first
 
 
 def _protocol(plan: Plan) -> tuple[object, ...]:
     return plan.fingerprint, plan.test, plan.margin, plan.rounds
-
-
-def _runs(side: Iterable[Measurement]) -> list[Run]:
-    return [each.run for each in side if each.run]
-
-
-def _results(side: Iterable[Measurement]) -> list[RunResult]:
-    return [result for run in _runs(side) for result in run.results]
-
-
-def _cost_of(results: Sequence[RunResult], prices: Prices) -> float:
-    """An error without a cost is taken to have been free."""
-    unpriced = Counter(result.task for result in results if not result.cost_usd and result.score is not None)
-    return sum(result.cost_usd or 0.0 for result in results) + (prices.total(unpriced) or 0.0)

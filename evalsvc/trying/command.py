@@ -4,15 +4,15 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalsvc.client import Misuse
-from evalsvc.contract.plans import Export
-from evalsvc.refusal import Refusal, near_spellings
+from evalsvc.refusal import Misuse, Refusal, near_spellings
+from evalsvc.trying.digests import digest
 
 PLACEHOLDERS = {
     "plan": "EVALSVC_PLAN_FILE",
@@ -21,10 +21,14 @@ PLACEHOLDERS = {
     "harness": "EVALSVC_HARNESS",
     "configuration": "EVALSVC_CONFIGURATION",
     "stage": "EVALSVC_STAGE",
+    "role": "EVALSVC_ROLE",
 }
 OUTPUT = "output"
 GRACE_SECONDS = 10  # for a harness to take its containers down
+# CI kills a cancelled job after 7.5 seconds. The command gets a part of that, and the rest is for sending its results.
+HURRIED_GRACE_SECONDS, SECONDS_TO_END = 3.5, 6.5
 STANDARD_ERROR = 2
+INTERRUPTED = 130
 
 # Waits for its input to close, which it does even when the runner is killed outright, and then ends the group $0.
 _WATCHDOG = f"""
@@ -54,65 +58,82 @@ def shell_line(line: str, flag: str = "--command") -> str:
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a command runs. Without a folder, that is the current one."""
+
+    variables: Mapping[str, str]
+    folder: Path | None = None
+
+    @classmethod
+    def here(cls, token: str) -> "Place":
+        return cls({name: value for name, value in os.environ.items() if token not in value})
+
+
+@dataclass(frozen=True)
+class Call:
+    """What one call is given. It is stopped once `check` raises."""
+
+    values: Mapping[str, str]  # of the placeholders
+    check: Callable[[], None] = lambda: None
+    locks: Sequence[int] = ()  # These files stay open until it has ended, even if this process is killed first.
+
+
+@dataclass(frozen=True)
 class Command:
     line: str  # as `shell_line` gives it
-    timeout: int | None
-    token: str  # which the command must not see
+    timeout: int | None = None
 
-    def run(
-        self,
-        folder: Path,
-        plan: Export,
-        values: Mapping[str, str],
-        *,
-        check: Callable[[], None] = lambda: None,
-        locks: Sequence[int] = (),
-    ) -> None:
-        """Has the command run `plan` and write to the folder's `OUTPUT`. `values` are the other placeholders'.
+    @property
+    def identity(self) -> str:
+        return digest(self.line)
 
-        The command, with all that it started, is stopped once `check` raises. The open files `locks` stay open until
-        it has ended, even if this process is killed first.
-        """
-        (folder / plan.filename).write_bytes(plan.content)
-        (folder / OUTPUT).mkdir()
-        values = {**values, "plan": str(folder / plan.filename), "output": str(folder / OUTPUT)}
-        environment = {name: value for name, value in os.environ.items() if self.token not in value}
-        environment |= {PLACEHOLDERS[name]: value for name, value in values.items()}
-        if code := _watch(self.line, environment, self.timeout, check, locks):
-            ending = f"exited with {code}" if code > 0 else f"was ended by signal {-code}"
-            raise Refusal.impossible("command_failed", f"The command {ending}. See its output.", exit_code=code)
-        if not any((folder / OUTPUT).iterdir()):
-            detail = "The command wrote nothing. Have it put its results in {output}."
-            raise Refusal.impossible("command_failed", detail, exit_code=0)
+    def run(self, place: Place, call: Call) -> int:
+        """Its exit code. Whatever it started ends with it."""
+        variables = {**place.variables, **{PLACEHOLDERS[name]: value for name, value in call.values.items()}}
+        return _watch(self.line, Place(variables, place.folder), self.timeout, call.check, call.locks)
+
+
+def ending_of(exit_code: int) -> str:
+    return f"exited with {exit_code}" if exit_code > 0 else f"was ended by signal {-exit_code}"
 
 
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
-    """As on Ctrl-C, the command is stopped and what is held is released. Under nohup, a hang-up stays ignored."""
-    numbers = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, signal.default_int_handler)
+    """As on Ctrl-C, the command is stopped and its results are sent. Under nohup, a hang-up stays ignored."""
+    stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    usual = {number: handler for number in stopping if (handler := signal.getsignal(number)) != signal.SIG_IGN}
+    # Whatever has not got through by then is on disk, and is sent next time.
+    deadline = threading.Timer(SECONDS_TO_END, os._exit, [INTERRUPTED])
+
+    def interrupt(*_: object) -> None:
+        if deadline.ident is None:  # A job's runner may send several, and a second must not cut off the sending.
+            deadline.start()
+            raise KeyboardInterrupt
+
+    for number in usual:
+        signal.signal(number, interrupt)
     try:
         yield
     finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
+        deadline.cancel()
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
-def _watch(
-    line: str, environment: Mapping[str, str], timeout: int | None, check: Callable[[], None], locks: Sequence[int]
-) -> int:
+def _watch(line: str, place: Place, timeout: int | None, check: Callable[[], None], locks: Sequence[int]) -> int:
+    grace: float = GRACE_SECONDS
     started = time.monotonic()
     process = subprocess.Popen(
         ["/bin/sh", "-c", line],
-        env=environment,
+        cwd=place.folder,
+        env=place.variables,
         stdin=subprocess.DEVNULL,
         stdout=STANDARD_ERROR,
         start_new_session=True,
     )
     watchdog = subprocess.Popen(
         ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
-        env=environment,
+        env=place.variables,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -126,16 +147,20 @@ def _watch(
                 if timeout and time.monotonic() - started > timeout:
                     detail = f"The command was stopped after {timeout} s. Raise --timeout if it needs longer."
                     raise Refusal.impossible("command_failed", detail)
-                time.sleep(0.05)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.02)
+        except KeyboardInterrupt:
+            grace = HURRIED_GRACE_SECONDS
+            raise
         finally:
-            _stop(process)
+            _stop(process, grace)
             watchdog.kill()
     return process.returncode
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+def _stop(process: subprocess.Popen[bytes], grace: float) -> None:
     """The whole group: the shell may end at once, while the harness below it is still tidying up."""
-    deadline = time.monotonic() + GRACE_SECONDS
+    deadline = time.monotonic() + grace
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGTERM)
         while time.monotonic() < deadline:

@@ -1,63 +1,32 @@
-"""One run that `try` makes or fills: what it lacks, and the way from the team's command into it."""
+"""One run that `try` makes or fills: what it lacks, and the calls of the team's command that supply it."""
 
-import hashlib
+import errno
+import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
-from evalsvc.client import Client, Refusal
-from evalsvc.client.http import encode
 from evalsvc.contract.answer import Json
-from evalsvc.contract.plans import Plan
-from evalsvc.contract.result import Result
-from evalsvc.contract.runs import UNNAMED, Run
-from evalsvc.contract.task_names import name_among
-from evalsvc.contract.wording import counted
-from evalsvc.readers.results import copies
-from evalsvc.readers.results.result import NO_RESULT, SKIPPED
+from evalsvc.contract.plans import first_attempts
+from evalsvc.contract.runs import KEY, UNNAMED, Role, Run
+from evalsvc.contract.wording import counted, dollars
 from evalsvc.readers.upload import Upload
-from evalsvc.trying.batches import Batch, locked
-from evalsvc.trying.command import Command
+from evalsvc.refusal import Refusal, listing
+from evalsvc.trying.agents import Agent
+from evalsvc.trying.batches import Batch
+from evalsvc.trying.collecting import Collected, collect
+from evalsvc.trying.command import Call, ending_of
+from evalsvc.trying.digests import digest
+from evalsvc.trying.setting import Setting
+from evalsvc.trying.spending import Spending, cost_of, still_to_run
+from evalsvc.trying.storing import to_store
 
-KEY = "try"  # in a run's metadata
-NO_RESULTS = ("no_results", "unknown_format", "empty_file", "job_summary_only")
-OF_AN_ERROR = ("task", "prefix", "dates", "error", "cost_usd")
 OVERTAKEN = ("idempotency_key_reused", "too_many_results")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(encode(parts)).hexdigest()[:16]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Setting:
-    """What the baseline and the candidate share. `exporting`, `reading` and `counting` are the client's keywords."""
-
-    client: Client
-    plan: Plan
-    harness: str
-    configuration: str | None
-    folder: Path
-    exporting: Json
-    reading: Json
-    counting: Json
-
-    @property
-    def key(self) -> str:
-        return digest(self.plan.id, self.harness, self.configuration)
-
-    def note(self, text: str) -> None:
-        self.client.api.listener.note(text)
-
-    def locked(self, key: str, holder: str) -> AbstractContextManager[int]:
-        return locked(self.folder / f"{key}.lock", holder, self.client.api.listener)
-
-    def repetitions(self, stage: int) -> dict[str, int]:
-        """Of one run at that stage. On a plan without stages, each round is a whole run."""
-        tasks = self.plan.stages[stage - 1].tasks if self.plan.stages else self.plan.tasks
-        return {task.task: task.repetitions for task in tasks}
+NOT_ABOUT_THE_RESULTS = (401, 403, 429)
+FULL_DISK_BYTES = 100_000
 
 
 @dataclass(kw_only=True)
@@ -65,78 +34,160 @@ class Measurement:
     """A run that exists, or else the one that has or will have `key` in its metadata."""
 
     setting: Setting
+    spending: Spending
+    role: Role
     key: str
     label: str = ""
-    metadata: Json | None = None
+    metadata: Json = field(default_factory=dict)
     run: Run | None = None
-    _voided: int = 0
-    _unread: str = ""  # why the last files gave no result
+    not_before: datetime | None = None  # An older run of this key no longer serves.
+    passed_over: int = 0  # the runs of this key that are void or too old
+
+    @property
+    def folder(self) -> Path:
+        return self.setting.folder / digest(self.key)
 
     def refresh(self) -> None:
         """The service knows what is done, so another machine, or one that lost its files, goes on from there."""
-        setting, run = self.setting, self.run
+        client, run = self.setting.client, self.run
         if run is None:
-            namesakes = setting.client.page("runs", limit=None, plan=setting.plan, metadata={KEY: self.key}).results
-            standing = [each for each in namesakes if each.status != "void"]
-            run, self._voided = standing[-1] if standing else None, len(namesakes) - len(standing)
-        self.run = setting.client.get_run(run) if run else None
+            namesakes = client.page("runs", limit=None, plan=self.setting.plan, metadata={KEY: self.key}).results
+            standing = [
+                each for each in namesakes if each.status != "void" and self._is_recent(each.created_at.timestamp())
+            ]
+            run, self.passed_over = standing[-1] if standing else None, len(namesakes) - len(standing)
+        self.run = client.get_run(run) if run else None
+        if self.run:
+            self.spending.see(self.run)
 
     def lacks(self, stage: int) -> dict[str, int]:
         done = Counter(result.task for result in (self.run.results if self.run else ()) if result.score is not None)
         return dict(Counter(self.setting.repetitions(stage)) - done)
 
     def batches(self) -> list[Batch]:
-        """But for those of an earlier run of this key, which is void."""
-        found = Batch.all_in(self.setting.folder / digest(self.key))
-        return [batch for batch in found if batch.run in (None, self.run and self.run.id)]
+        """But for those of an earlier run of this key."""
+        found = Batch.all_in(self.folder)
+        own = self.run and self.run.id
+        return [each for each in found if (each.run == own if each.run else self._is_recent(each.changed_at))]
 
     def recover(self) -> None:
         """Stores what was paid for, but did not get through."""
         for batch in self.batches():
-            if not batch.stored and (kept := self._store(batch)):
+            if not batch.settled and (kept := self._settle(batch)[1]):
                 self.setting.note(
                     f"{counted(kept, 'result')} of an earlier call were not run again, from {batch.output}"
                 )
 
-    def measure(self, stage: int, command: Command, *, payer: str, locks: Sequence[int]) -> None:
-        """One call of the command, for the attempts that the run lacks. What a failing command wrote is stored too."""
-        setting = self.setting
+    def give_up_unsent(self) -> None:
+        for batch in (each for each in self.batches() if not each.settled):
+            batch.settled = True
+            batch.save()
+
+    def fill(
+        self, stage: int, agent: Agent, *, retries: int, beside: "Sequence[Measurement]", locks: Sequence[int]
+    ) -> None:
+        """`beside` are all the runs that the stage needs, whose rest must fit the cap too."""
+        retry = 0
+        while (lacking := self.lacks(stage)) and retry <= retries:
+            self.spending.check(stage, [(each.run, each.lacks(stage)) for each in beside])
+            most = self.spending.most_attempts
+            asked = first_attempts(lacking, most) if most else lacking
+            price, spent = self.spending.prices(self.run).total(asked), self.spending.total
+            attempts = f"{counted(sum(asked.values()), 'attempt')}{' again' if retry else ''}"
+            about = f", about {dollars(price)}" if price else ""
+            so_far = f" {dollars(spent)} spent so far." if spent else ""
+            self.setting.note(f"{self.setting.title(stage)}, {self.role}: {attempts}{about}.{so_far}")
+            self.measure(stage, agent, most=most, locks=locks)
+            retry += asked == lacking or self.lacks(stage) == lacking
+        if lacking:
+            errors = Counter(each.error for each in (self.run.results if self.run else ()) if each.score is None)
+            cause = f" Its errors: {listing(f'{name} ({count})' for name, count in errors.items())}." if errors else ""
+            detail = (
+                f"After {counted(retries + 1, 'call')} of the command, the {self.role} still lacks results for "
+                f"{listing(lacking)}.{cause} Mend the cause and give the same command, which runs only those."
+            )
+            raise Refusal.conflict("attempts_missing", detail, missing=lacking)
+
+    def measure(
+        self,
+        stage: int,
+        agent: Agent,
+        *,
+        most: int | None = None,
+        locks: Sequence[int] = (),
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        """One call of the command. Whatever it wrote is stored, however it ended."""
+        place = agent.prepare()
+        batch, values = self._begin(stage, agent, most)
+        watch = self.spending.watcher(batch, self.run)
+
+        def check_both() -> None:
+            check()
+            watch()
+
+        stopped = None
+        try:
+            batch.exit_code = agent.command.run(place, Call(values, check_both, locks))
+        except Refusal as refusal:
+            stopped = refusal
+        except KeyboardInterrupt:
+            api = self.setting.client.api
+            patience, api.retry_seconds = api.retry_seconds, 0
+            with suppress(Refusal):
+                self._end(batch, agent)
+            api.retry_seconds = patience
+            raise
+        found, kept = self._end(batch, agent)
+        if failure := stopped or _failure(batch, found, kept):
+            saved = f" {counted(kept, 'result')} that it wrote first will not be run again." if kept else ""
+            failure.detail += saved
+            raise failure
+
+    def _begin(self, stage: int, agent: Agent, most: int | None) -> tuple[Batch, dict[str, str]]:
+        """The call is charged at its estimate first, in case this machine never reports back."""
+        setting, lacking = self.setting, self.lacks(stage)
         of_plan = stage if setting.plan.stages else None
-        export = setting.client.export(setting.plan, stage=of_plan, missing_from=self.run, **setting.exporting)
-        values = {
+        part = {"stage": of_plan, "missing_from": self.run, "from_start": not self.run and (of_plan or 0) > 1}
+        export = setting.client.export(setting.plan, **part, max_attempts=most, **setting.exporting)
+        asked = first_attempts(lacking, most) if most else lacking
+        fields = {"payer": self.spending.candidate, "role": self.role, "stage": stage, "origin": agent.origin}
+        batch = Batch.begin(self.folder, **fields, asked=asked, run=self.run and self.run.id)
+        (plan := batch.folder / export.filename).write_bytes(export.content)
+        self.spending.charge(batch, self.spending.prices(self.run).total(asked) or 0.0, attempts=sum(asked.values()))
+        return batch, {
+            "plan": str(plan),
+            "output": str(batch.output),
             "plan_name": setting.plan.title,
             "harness": setting.harness,
             "configuration": setting.configuration or "",
+            "stage": str(stage),
+            "role": self.role,
         }
-        batch = Batch.begin(
-            setting.folder / digest(self.key), payer=payer, stage=stage, run=self.run.id if self.run else None
-        )
-        failure, self._unread = None, ""
-        try:
-            command.run(batch.folder, export, values | {"stage": str(stage)}, locks=locks)
-        except Refusal as refusal:
-            failure = refusal
-        batch.exit_code = failure.facts.get("exit_code") if failure else 0
-        batch.save()
-        kept = self._store(batch)
-        if failure or not kept:
-            detail = failure.detail if failure else f"The command wrote no new result to {batch.output}.{self._unread}"
-            saved = f" {counted(kept, 'result')} that it wrote first will not be run again." if kept else ""
-            raise Refusal.impossible("command_failed", detail + saved)
 
-    def _store(self, batch: Batch) -> int:
-        """Returns the number of results that the run gained."""
+    def _end(self, batch: Batch, agent: Agent) -> tuple[Collected, int]:
+        batch.changed = agent.changed_files()
+        batch.save()
+        found, kept = self._settle(batch)
+        if batch.changed:
+            detail = (
+                f"{listing(batch.changed)} changed while the command ran, so its results may be of other code. They "
+                f"do not count, and wait in {batch.output}. If the command writes that file, have Git ignore it, or "
+                "leave it out with --paths ':!FILE'."
+            )
+            raise Refusal.conflict("code_changed", detail, files=batch.changed)
+        return found, kept
+
+    def _settle(self, batch: Batch) -> tuple[Collected, int]:
+        """Stores and charges a call's results. Also gives the number that the run gained."""
         before = len(self.run.results) if self.run else 0
         try:
-            if upload := self._read(batch):
-                try:
-                    self._send(batch, upload, exclusive=True)
-                except Refusal as refusal:
-                    if refusal.code not in OVERTAKEN:
-                        raise
-                    self._send(batch, upload, exclusive=False)  # Another `try` got there first, so less is needed.
+            found = collect(self.setting, batch, self.batches())
+            if found.upload and not batch.changed:
+                self._store(batch, found.upload)
+            self._charge(batch, found)
         except Refusal as refusal:
-            if refusal.status < 500 and refusal.status not in (401, 403, 429):
+            if refusal.status < 500 and refusal.status not in NOT_ABOUT_THE_RESULTS:
                 self.setting.note(f"Mend the files or the flags, or delete {batch.folder} to run those attempts again.")
             else:
                 self.setting.note(
@@ -144,106 +195,84 @@ class Measurement:
                 )
             raise
         # Files that gave no result are read again next time, perhaps with the right flags.
-        batch.stored, batch.run = upload is not None, self.run.id if self.run else None
+        batch.settled = bool(found.upload or batch.changed)
         batch.save()
-        return (len(self.run.results) if self.run else 0) - before
+        return found, (len(self.run.results) if self.run else 0) - before
 
-    def _read(self, batch: Batch) -> Upload | None:
-        batch.set_aside_torn_files()
-        if not any(path.is_file() and path.stat().st_size for path in batch.output.rglob("*")):
-            return None
+    def _store(self, batch: Batch, upload: Upload) -> None:
         try:
-            upload = self._read_files(batch.output)
+            self._send(batch, upload, exclusive=True)
         except Refusal as refusal:
-            # A command that did not finish may have written only its settings, which lack a result's columns.
-            if refusal.code in NO_RESULTS or (refusal.code == "missing_column" and batch.exit_code != 0):
-                self._unread = f" {refusal.detail}"
-                return None
-            raise
-        batch.usd = sum(result.cost_usd or 0.0 for result in upload.results)
-        batch.signature = (
-            digest(sorted(map(copies.trace, upload.results))) if copies.is_traceable(upload.results) else None
-        )
-        if batch.signature and any(each.stored and each.signature == batch.signature for each in self.batches()):
-            detail = "The command gave the scores and costs of its earlier call again, so they are no fresh attempts."
-            raise Refusal.conflict("same_run", f"{detail} Have it run what {{plan}} holds, without a cache.")
-        # An id makes a result safe to send twice, and tells it from another call's first repetition.
-        batch.ids = [each.id or f"{batch.folder.name}-{_place(each, at)}" for at, each in enumerate(upload.results)]
-        return replace(
-            upload, results=[replace(each, id=id) for each, id in zip(upload.results, batch.ids, strict=True)]
-        )
-
-    def _read_files(self, folder: Path) -> Upload:
-        client, reading = self.setting.client, self.setting.reading
-        try:
-            return client.read(folder, **reading)
-        except Refusal as refusal:
-            if refusal.code == "missing_column":  # A call whose every attempt failed may have written no score.
-                columns = {name: header for name, header in reading["columns"].items() if name in OF_AN_ERROR}
-                with suppress(Refusal):
-                    return client.read(
-                        folder, columns={"error": "error", **columns}, where=reading["where"], scale=reading["scale"]
-                    )
-            raise
+            if refusal.code not in OVERTAKEN:
+                raise
+            self._send(batch, upload, exclusive=False)  # Another `try` got there first, so less is needed.
 
     def _send(self, batch: Batch, upload: Upload, *, exclusive: bool) -> None:
         """Of two that fill the same slots `exclusive`ly, or that make the same run, only one succeeds."""
         setting = self.setting
         self.refresh()
-        known = {(each.id, each.score is None) for each in self.run.results} if self.run else set()
-        fresh = [
-            result for result in upload.results if not known & {(result.id, False), (result.id, result.score is None)}
-        ]
-        wanted = list(self._wanted(fresh, batch.stage))
-        skipped = self._skipped(batch, wanted) if exclusive and len(fresh) == len(upload.results) else []
-        if len(fresh) < len(upload.results):
-            self.setting.note(f"The run has their ids already: {counted(len(upload.results) - len(fresh), 'result')}.")
-        if spare := len(fresh) - len(wanted):
-            self.setting.note(f"Left out, since the run does not need them at this stage: {counted(spare, 'result')}.")
-        if not wanted:
+        if not (results := to_store(setting, batch, upload.results, self.run, self.lacks(batch.stage))):
             return
-        upload = replace(upload, results=[*wanted, *skipped])
         if self.run:
             key = digest(self.run.id, len(self.run.results)) if exclusive else None
-            self.run = setting.client.submit(upload, into=self.run, idempotency_key=key, **setting.counting)
-            return
+            fields: Json = {name: batch.origin.get(name) for name in ("code", "command")} | {"into": self.run}
+        else:
+            key = digest(self.key, self.passed_over)
+            fields = {
+                **batch.origin,
+                "plan": setting.plan,
+                "harness": setting.harness,
+                "configuration": setting.configuration or UNNAMED,
+                "label": self.label,
+                "metadata": {**self.metadata, KEY: self.key},
+            }
         self.run = setting.client.submit(
-            upload,
-            plan=setting.plan,
-            harness=setting.harness,
-            configuration=setting.configuration or UNNAMED,
-            label=self.label,
-            metadata={**(self.metadata or {}), KEY: self.key},
-            idempotency_key=digest(self.key, self._voided),
-            **setting.counting,
+            replace(upload, results=results), idempotency_key=key, **fields, **setting.counting
+        )
+        self.spending.see(self.run)
+
+    def _charge(self, batch: Batch, found: Collected) -> None:
+        if not found.upload and batch.exit_code is None:
+            return  # It may write only as it ends, so the estimate stands.
+        batch.run = self.run.id if self.run else None
+        # The service may have priced a result by its tokens.
+        stored = {each.id: each for each in (self.run.results if self.run else ())}
+        results = [stored.get(each.id, each) for each in (found.upload.results if found.upload else ())]
+        counted = sum(each.id in stored and each.score is not None for each in results)
+        self.spending.charge(
+            batch, cost_of(results, self.spending.prices(self.run)), attempts=len(results), stored=counted
         )
 
-    def _skipped(self, batch: Batch, results: Sequence[Result]) -> list[Result]:
-        """An error for each attempt that a finished call passed over, so that running it again leaves a trace."""
-        if batch.exit_code != 0:
-            return []
-        lacking = Counter(self.lacks(batch.stage))
-        lacking -= Counter(name_among(each.task, lacking) for each in results if each.error != NO_RESULT)
-        return [
-            Result(task, error=SKIPPED, id=f"{batch.folder.name}-skipped-{at}")
-            for at, task in enumerate(lacking.elements())
-        ]
-
-    def _wanted(self, results: Sequence[Result], stage: int) -> Iterator[Result]:
-        """The first that fill the empty slots, and their tasks' errors. The service judges tasks outside the plan."""
-        lacking, tasks = self.lacks(stage), {task.task for task in self.setting.plan.tasks}
-        zeros = {*self.setting.counting["errors_as_zero"], *(self.run.errors_as_zero if self.run else ())}
-        room = Counter(lacking)
-        for result in results:
-            task = name_among(result.task, tasks, result.aliases)
-            if task not in tasks or (task in lacking and result.score is None and result.error not in zeros):
-                yield result
-            elif room[task]:
-                room[task] -= 1
-                yield result
+    def _is_recent(self, time: float) -> bool:
+        return self.not_before is None or time >= self.not_before.timestamp()
 
 
-def _place(result: Result, at: int) -> str:
-    """Within one call, two scores for the same repetition stay the same attempt."""
-    is_numbered = result.score is not None and (result.trial or result.repetition is not None)
-    return digest(result.task, result.trial, result.repetition) if is_numbered else str(at)
+def _failure(batch: Batch, found: Collected, kept: int) -> Refusal | None:
+    """Test runners exit with 1 when a case fails, so a call that wrote every result has run, whatever its code."""
+    is_whole = found.upload and not still_to_run(batch.asked, found.upload.results)
+    if kept and (is_whole or not batch.exit_code):
+        return None
+    if shutil.disk_usage(batch.folder).free < FULL_DISK_BYTES:
+        return disk_failure(OSError(errno.ENOSPC, "", str(batch.folder)))
+    if batch.exit_code and not is_whole:
+        return Refusal.impossible("command_failed", f"The command {ending_of(batch.exit_code)}. See its output.")
+    if not (batch.files or found.why_not):
+        return Refusal.impossible("command_failed", "The command wrote nothing. Have it put its results in {output}.")
+    return Refusal.impossible(
+        "command_failed", f"The command wrote no new result to {batch.output}. {found.why_not}".strip()
+    )
+
+
+def disk_failure(error: OSError) -> Refusal:
+    place = f" at {error.filename}" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Refusal.impossible("disk_full", f"The disk is full{place}. Make room, and give the same command again.")
+    return Refusal.impossible("file_error", f"A file could not be used{place}: {error.strerror or error}.")
+
+
+def runs_of(side: Iterable[Measurement]) -> list[Run]:
+    return [each.run for each in side if each.run]
+
+
+def lacking_in(side: Iterable[Measurement], stage: int) -> Counter[str]:
+    return sum((Counter(each.lacks(stage)) for each in side), Counter[str]())

@@ -7,7 +7,8 @@ from statistics import fmean
 from typing import Self
 
 from evalsvc.contract.plans import Plan
-from evalsvc.contract.runs import RunResult
+from evalsvc.contract.result import Result
+from evalsvc.contract.task_names import name_among
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,18 @@ class Prices:
         listed = {task.task: task.price_usd for task in plan.tasks if task.price_usd}
         return cls(tuple(task.task for task in plan.tasks), {})._with(listed)
 
-    def seeing(self, results: Iterable[RunResult]) -> Self:
+    def seeing(self, results: Iterable[Result]) -> Self:
         """A task that was run costs what it did, and the others as many times their price as those did."""
-        costs = defaultdict(list)
-        for result in results:
-            if result.cost_usd and result.score is not None:
-                costs[result.task].append(result.cost_usd)
+        costs, tasks = defaultdict(list), set(self.tasks)
+        priced = [result for result in results if result.cost_usd]
+        # An attempt that broke off cost less than a whole one, so it is only the last resort.
+        for result in [each for each in priced if each.score is not None] or ([] if self.by_task else priced):
+            if (task := name_among(result.task, tasks, result.aliases)) in tasks:
+                costs[task].append(result.cost_usd or 0.0)
         return self._with({task: fmean(seen) for task, seen in costs.items()})
+
+    def of_one(self, result: Result) -> float:
+        return self.by_task.get(name_among(result.task, self.by_task, result.aliases), 0.0)
 
     def total(self, attempts: Mapping[str, int]) -> float | None:
         if attempts and not self.by_task:

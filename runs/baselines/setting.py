@@ -9,7 +9,9 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from evalsvc.contract.conditions import caution, doubts_in
+from evalsvc.contract.control import Commit
 from evalsvc.contract.notice import Notice
+from evalsvc.contract.runs import NO_BASELINE
 from evalsvc.contract.sentences import paragraph
 from evalsvc.contract.verdict import Drift
 from evalsvc.contract.wording import counted, percent
@@ -20,10 +22,11 @@ from evalsvc.refusal import Refusal, listing
 from planner.method.select.prices import RealPrices
 from planner.pricing import BaselinePrices
 from runs.baselines.drift import measure_drift
+from runs.baselines.moves import move_in_words, move_shown_by
 from runs.baselines.rebaselines import close_rebaselines
 from runs.baselines.withdrawal import withdraw_drift
-from runs.comparing.conditions import scored_errors
-from runs.models import Baseline, Run
+from runs.comparing.conditions import is_same_commit, scored_errors
+from runs.models import Baseline, Comparison, Run
 from runs.models.standing import current_baseline, standing_baselines
 from runs.results import guards
 from runs.results.configurations import retarget_schedules
@@ -43,25 +46,38 @@ def set_baseline(
     reason: str = Baseline.Reason.ADOPTED,
     replaces: Baseline | None = None,
     ran_at: datetime | None = None,
+    if_current: str | None = None,
+    comparison: Comparison | None = None,
+    recheck: Sequence[Run] = (),
+    commits: Sequence[Commit] = (),
 ) -> Baseline:
     """`replaces` makes it an upgrade from a baseline of another configuration.
 
     If `ran_at` was given, here or to its runs, and is earlier than the current baseline's, it only joins the history.
+    With `if_current`, it is set only while that baseline is current. The later parameters go with `moved`.
     """
     actor.require(Role.MEMBER)
     pool = Pool.of(runs)
     is_dated = ran_at is not None or all(run.ran_at_given for run in runs)
     ran_at = checked_ran_at(ran_at) if ran_at else max(run.ran_at for run in runs)
     remeasured = reason == Baseline.Reason.REMEASURED
+    if reason != Baseline.Reason.MOVED and (comparison or recheck or commits):
+        raise Refusal.malformed("invalid_request", "`comparison`, `recheck` and `commits` go with the reason `moved`.")
     with guards.recording_conflicts(actor, "baseline.refused", runs):
         notices = guards.check_pools([pool])
         guards.refuse_non_agents(pool)
         if replaces:
             _check_upgrade(replaces, pool, remeasured=remeasured, ran_at=ran_at if is_dated else None)
         notices += [*scored_errors(pool), *_notices(pool)]
-        figures = _figures(pool) | {"reason": reason, "replaces": replaces, "ran_at": ran_at}
+        figures = _figures(pool) | pool.origin | {"reason": reason, "replaces": replaces, "ran_at": ran_at}
+        if reason == Baseline.Reason.MOVED:
+            move = move_shown_by(actor, comparison, pool, recheck, commits)
+            figures["move"], if_current, is_dated = asdict(move), move.previous, False
         while True:
             place = _place(actor, pool, ran_at if is_dated else None, remeasured=remeasured)
+            if if_current and if_current != (str(place.previous.pk) if place.previous else NO_BASELINE):
+                detail = "Another baseline was set meanwhile, and it stays. These runs are stored, but are no baseline."
+                raise Refusal.conflict("baseline_changed", detail)
             is_fresh = remeasured and not place.is_extension
             drift, remarks = _drift(actor, place, pool) if is_fresh else (None, [])
             repeated = _with_the_same_runs(place.previous, pool)
@@ -155,6 +171,8 @@ def _drift(actor: Actor, place: _Place, pool: Pool) -> tuple[Drift | None, list[
     if previous is None:
         where = f" with {pool.configuration}" if pool.configuration else ""
         return unmeasured(f"{pool.plan} has no earlier baseline in {pool.target['harness']}{where}.")
+    if _is_other_agent(previous, pool):
+        return unmeasured("These runs have other code or another command than the baseline before, which is no drift.")
     lost = previous.successors().filter(void=True, reason=Baseline.Reason.ADOPTED)
     if (lost.filter(effective_at__lte=place.effective_at) if place.is_past else lost).exists():
         return unmeasured("A change was adopted since the last baseline that stands, and it would pass for drift.")
@@ -164,6 +182,16 @@ def _drift(actor: Actor, place: _Place, pool: Pool) -> tuple[Drift | None, list[
         if refusal.code != "scored_differently":
             raise
         return unmeasured(refusal.detail)
+
+
+def _is_other_agent(baseline: Baseline, pool: Pool) -> bool:
+    """One commit has another `code` once other paths count, so the commit is asked first."""
+    code, commit, command = pool.origin.values()
+    if command and baseline.command not in ("", command):
+        return True
+    if is_same_commit(commit, baseline.commit):
+        return False
+    return bool(code and baseline.code) and code != baseline.code
 
 
 def _check_upgrade(replaced: Baseline, pool: Pool, *, remeasured: bool, ran_at: datetime | None) -> None:
@@ -256,6 +284,9 @@ def _record(actor: Actor, baseline: Baseline, pool: Pool, drift: Drift | None, *
     if is_past:
         detail = f"A past baseline of {plan} in {baseline.harness} was brought in, at {percent(baseline.score)}."
     record("baseline.set", baseline, detail, by=actor, plan_name=plan.name, reason=baseline.reason, **facts)
+    if move := baseline.move_shown:
+        facts |= asdict(move)
+        record("baseline.moved", baseline, move_in_words(baseline, move), by=actor, plan_name=plan.name, **facts)
     if drift and drift.significant and not is_past:
         facts |= {"score_drifted": drift.score_drifted, "cost_drifted": drift.cost_drifted, "previous": drift.previous}
         lead = f"{plan} in {baseline.harness}, with nothing changed on purpose:"

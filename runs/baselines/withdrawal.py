@@ -26,3 +26,12 @@ def withdraw_drift_resting_on(actor: Actor, voided: Run) -> None:
     if void := [str(id) for id in voided.baselines.values_list("pk", flat=True)]:
         resting = actor.all(Baseline).filter(Q(pk__in=void) | Q(drift__previous__in=void), drift__isnull=False)
         withdraw_drift(actor, resting.select_for_update(no_key=True), RESTS_ON_A_VOID_RUN)
+
+
+def withdraw_causes_resting_on(actor: Actor, voided: Run) -> None:
+    """A move stands with its own runs, but its cause rests on the old baseline and on the recheck."""
+    gone = {str(voided.pk), *map(str, voided.baselines.values_list("pk", flat=True))}
+    for baseline in actor.all(Baseline).filter(reason=Baseline.Reason.MOVED, harness=voided.harness_id).only("move"):
+        if baseline.move and gone & {baseline.move["previous"], *baseline.move["recheck"]}:
+            baseline.move["cause"] = "unknown"
+            baseline.save(update_fields=["move"])

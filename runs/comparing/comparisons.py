@@ -19,11 +19,13 @@ from evalsvc.core.models import Role
 from evalsvc.refusal import Refusal
 from planner.defects import defect_notices
 from planner.method.compare import Context, Noise, compare_arms
-from planner.method.compare.verdict import confirm_arms
+from planner.method.compare.control import awaiting_control, compare_with_control, control_step, findings_to_attribute
+from planner.method.compare.verdict import confirm_arms, worded
 from planner.plans.levels import measure_for
 from planner.plans.offering import offer_for
 from runs.comparing import conditions
 from runs.comparing.confirming import check_confirmation, family_of, withhold_if_doubtful
+from runs.comparing.controls import check_control, earlier_versions, with_its_runs
 from runs.comparing.explaining import explanation_fields
 from runs.comparing.power import noise_of
 from runs.comparing.pricing import pricing_notices
@@ -43,13 +45,20 @@ def compare(
     baseline: Sequence[Run] | None = None,
     accept: Collection[str] = (),
     confirms: Comparison | None = None,
+    control: Sequence[Run] = (),
+    await_control: bool = False,
 ) -> Comparison:
     """Without `baseline`, against the current one of the candidate's plan, harness and configuration.
 
     `confirms` is a comparison whose next step is `confirm`. Both arms must then be fresh runs.
+    `control` holds fresh runs of the candidate's base. With `await_control`, a finding waits for them.
     """
     actor.require(Role.MEMBER)
-    after = Pool.of(candidate)
+    if confirms and (control or await_control):
+        raise Refusal.malformed(
+            "invalid_request", "A confirmation's `baseline` is a fresh run, so it takes no control."
+        )
+    after, fresh = Pool.of(candidate), Pool.of(control) if control else None
     with guards.recording_conflicts(actor, "comparison.refused", [*(baseline or ()), *candidate]):
         against = None
         if baseline is None:
@@ -57,9 +66,14 @@ def compare(
             against = _default_baseline(actor, after)
             baseline = list(against.runs.all())
         before = Pool.of(baseline)
-        comparison = judge_comparison(actor, before, after, accept, against, confirms=confirms)
+        comparison = judge_comparison(actor, before, after, accept, against, (), confirms, fresh, await_control)
+        if fresh and comparison.control and comparison.control["outcome"] == "moved":
+            before = fresh
         with actor.writing(lock_team=True):
             store_comparison(actor, comparison, before, after)
+            if fresh and comparison.control:
+                guards.refuse_newly_void(fresh)
+                comparison.controls.set(fresh.runs)
     return comparison
 
 
@@ -85,6 +99,7 @@ def store_comparison(actor: Actor, comparison: Comparison, before: Pool, after: 
         "baseline": before.ids,
         "candidate": after.ids,
         "candidate_name": comparison.candidate_name,
+        "control": comparison.control,
     }
     record("comparison.created", comparison, told.in_a_line, by=actor, plan_name=after.plan.name, **facts)
 
@@ -112,6 +127,8 @@ def judge_comparison(
     against: Baseline | None,
     already_read: Sequence[Pool] = (),
     confirms: Comparison | None = None,
+    control: Pool | None = None,
+    await_control: bool = False,
 ) -> Comparison:
     """The comparison, not yet stored. `against` is the baseline that `before` came from by default."""
     notices = guards.check_pools([before, after], accept)
@@ -119,6 +136,9 @@ def judge_comparison(
     refuse_other_candidates_files(after, before)
     if confirms:
         check_confirmation(confirms, before, after)
+    if control:
+        check_control(control, before, min(before.stage or 0, after.stage or 0))
+        notices = guards.check_pools([before, control, after], accept)
     (before, after), rescored = on_one_scoring(before, after)
     looks = 0 if confirms else conditions.earlier_looks(actor, before, after)
     found = [
@@ -154,8 +174,25 @@ def judge_comparison(
         doubtful_tasks=conditions.doubtful_tasks(before, after),
         priced_differently=any(notice.code == "priced_differently" for notice in notices),
     )
-    arms = measure_for(plan, after.configuration), plan.rules, before.arm(), after.arm(), context
-    verdict = confirm_arms(*arms, confirms.verdict) if confirms else compare_arms(*arms)
+    measure, rules = measure_for(plan, after.configuration), plan.rules
+    if confirms:
+        verdict = confirm_arms(measure, rules, before.arm(), after.arm(), context, confirms.verdict)
+    elif control:
+        on_one_scoring(control, after)
+        control = replace(control, all_or_nothing=after.all_or_nothing)
+        verdict = compare_with_control(measure, rules, before.arm(), control.arm(), after.arm(), context)
+        verdict = with_its_runs(verdict, control, against)
+        if verdict.control and verdict.control.outcome == "moved":
+            # From here on the control is the baseline arm, and it has conditions of its own.
+            moved = judge_comparison(actor, control, after, accept, None, already_read)
+            moved.control = msgspec.json.decode(msgspec.json.encode(verdict.control))
+            return moved
+    else:
+        verdict = compare_arms(measure, rules, before.arm(), after.arm(), context)
+        if await_control:
+            verdict = awaiting_control(verdict)
+        elif findings_to_attribute(verdict) and (doubts := list(conditions.other_base(before, after))):
+            verdict, notices = worded(replace(verdict, next_step=control_step(verdict))), [*notices, *doubts]
     # The verdict itself speaks of empty slots, at more length.
     notices = [*(notice for notice in notices if notice.code != "run_incomplete"), *verdict.warnings]
     return Comparison(
@@ -163,6 +200,7 @@ def judge_comparison(
         **after.target,
         **msgspec.json.decode(msgspec.json.encode(replace(verdict, warnings=tuple(notices)))),
         **explanation_fields(before, after, verdict),
+        earlier_versions=earlier_versions(actor, after),
         against=against,
         confirms=confirms,
         accept=sorted(set(accept)),

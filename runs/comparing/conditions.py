@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from evalsvc.contract.control import SHORT_COMMIT
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import counted
 from evalsvc.core.acting import Actor
@@ -70,6 +71,22 @@ def _models(pool: Pool, stage: int) -> list[str]:
     results = pool.results_within(pool.plan.repetitions_at(stage)) if stage else pool.results
     models = {result.model for result in results if result.score is not None}
     return sorted({model.rpartition("/")[2] for model in models if model})
+
+
+def other_base(baseline: Pool, candidate: Pool) -> Iterator[Notice]:
+    """It matters only where there is a finding."""
+    commit, base = baseline.origin["commit"], candidate.runs[-1].base
+    if commit and base and not is_same_commit(commit, base):
+        detail = (
+            f"The change was made on {base[:SHORT_COMMIT]}, and the baseline is of {commit[:SHORT_COMMIT]}. So the "
+            "change may not be the cause of the finding: that may be the commits between, or the provider."
+        )
+        yield Notice("other_base", detail)
+
+
+def is_same_commit(one: str, other: str) -> bool:
+    """People shorten them."""
+    return bool(one and other) and (one.startswith(other) or other.startswith(one))
 
 
 def overdue(actor: Actor, baseline: Pool, candidate: Pool) -> Iterator[Notice]:

@@ -26,6 +26,7 @@ def withhold_if_doubtful(
     actor: Actor, comparison: Comparison, before: Pool, after: Pool, siblings: Sequence[Comparison] = ()
 ) -> None:
     """`siblings` are further comparisons with the same baseline that are about to be stored."""
+    step = comparison.next_step
     found = list(conditions.overdue(actor, before, after))
     if comparison.decision == "adopt" and not comparison.confirms_id:
         rivals = _rivals(comparison, siblings)
@@ -39,6 +40,8 @@ def withhold_if_doubtful(
         verdict = worded(withheld(_verdict_of(comparison), notice.code))
         for name in WITHHELD_FIELDS:
             setattr(comparison, name, msgspec.json.decode(msgspec.json.encode(getattr(verdict, name))))
+        if step and step["action"] == "control":  # Whose finding it is comes before whether it is luck.
+            comparison.next_step = step
         comparison.warnings.append(asdict(notice))
 
 
@@ -72,7 +75,8 @@ def check_confirmation(first: Comparison, before: Pool, after: Pool) -> None:
     guards.require_same_plan(first.plan, after.plan)
     if first.void or (first.next_step or {}).get("action") != "confirm":
         raise _cannot_confirm("That comparison does not wait for a confirmation.")
-    if stale := [run for run in runs if run.pk < first.pk]:
+    controls = set(first.controls.all()) - set(earlier[0].runs)  # They were run afresh for this very finding.
+    if stale := [run for run in runs if run.pk < first.pk and run not in controls]:
         raise _cannot_confirm(
             f"Both arms must be run afresh, and {listing(map(str, stale))} is older than the verdict."
         )
@@ -89,8 +93,10 @@ def check_confirmation(first: Comparison, before: Pool, after: Pool) -> None:
 
 
 def _are_other_changes(old: Pool, new: Pool) -> bool:
-    """Labels decide only where commits cannot."""
+    """Commits decide only where the code is not known, and labels only where commits cannot."""
     runs = (*old.runs, *new.runs)
+    if all(run.code for run in runs):
+        return len({run.code for run in runs}) > 1
     if len({run.commit for run in runs if run.commit}) > 1:
         return True
     before, after = ({run.label for run in pool.runs if run.label} for pool in (old, new))

@@ -165,6 +165,8 @@ def _marks(plan: Plan, runs: Sequence[Run], candidate: Sequence[Run]) -> Iterato
 
 def _identity(run: Run) -> object:
     """The part of its metadata that says what ran. A CI job's number or address differs between repeats."""
+    if run.code:
+        return run.code, run.command
     if run.label and run.commit:
         return run.commit
     return {key: value for key, value in run.metadata.items() if not WEB_ADDRESS.fullmatch(str(value))}

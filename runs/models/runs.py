@@ -42,6 +42,10 @@ class Run(Owned):
     )
     ran_at_given = models.BooleanField(default=False)
     configuration_given = models.BooleanField(default=False)
+    code = models.TextField(blank=True, help_text="A digest of the files that ran.")
+    commit = models.TextField(blank=True, help_text="The commit that ran, if the work tree was clean.")
+    base = models.TextField(blank=True, help_text="The commit that the change was made on.")
+    command = models.TextField(blank=True, help_text="A digest of the command, whose text may hold a key.")
 
     status = models.TextField(choices=Status)
     stage = models.IntegerField(null=True, help_text="On a plan in stages, the last that it covers wholly, or 0.")
@@ -78,10 +82,6 @@ class Run(Owned):
     def harness_name(self) -> str:
         """A list annotates it, which spares building a harness for every run."""
         return self.harness.name
-
-    @property
-    def commit(self) -> str:
-        return str(self.metadata.get("commit") or "")
 
     @property
     def whole_cost_usd(self) -> float | None:

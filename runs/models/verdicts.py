@@ -10,6 +10,7 @@ import msgspec
 from django.db import models
 from django.utils import timezone
 
+from evalsvc.contract.control import Move
 from evalsvc.contract.presentation import DriftPresentation, Presentation
 from evalsvc.contract.stored_verdict import StoredVerdict
 from evalsvc.contract.verdict import Drift
@@ -24,6 +25,7 @@ class Baseline(Owned):
     class Reason(models.TextChoices):
         ADOPTED = "adopted"
         REMEASURED = "remeasured"
+        MOVED = "moved"
 
     plan = models.ForeignKey(Plan, models.RESTRICT, related_name="baselines")
     harness = models.ForeignKey(Harness, models.RESTRICT, related_name="baselines")
@@ -50,6 +52,10 @@ class Baseline(Owned):
     task_costs = models.JSONField(default=dict)  # the mean cost of each task that is priced throughout
     drift = models.JSONField(null=True)
     withdrawn_drift = models.JSONField(null=True)  # It holds `drift` once that no longer stands.
+    move = models.JSONField(null=True)
+    code = models.TextField(blank=True)  # This and the next two are those of its runs.
+    commit = models.TextField(blank=True)
+    command = models.TextField(blank=True)
     warnings = models.JSONField(default=list)
 
     def __str__(self) -> str:
@@ -68,6 +74,10 @@ class Baseline(Owned):
     @cached_property
     def drift_presentation(self) -> DriftPresentation | None:
         return DriftPresentation(msgspec.convert(self.drift, Drift), self.void) if self.drift else None
+
+    @property
+    def move_shown(self) -> Move | None:
+        return msgspec.convert(self.move, Move) if self.move else None
 
     def successors(self) -> "models.QuerySet[Baseline]":
         """The later baselines of the same thing, void ones too."""
@@ -92,6 +102,7 @@ class Comparison(Owned):
     configuration = models.TextField(blank=True)
     candidate = models.ManyToManyField(Run, related_name="as_candidate")
     baseline = models.ManyToManyField(Run, related_name="as_baseline")
+    controls = models.ManyToManyField(Run, related_name="as_control")
     against = models.ForeignKey(
         Baseline, models.RESTRICT, null=True, related_name="comparisons", help_text="The baseline used by default."
     )
@@ -120,6 +131,8 @@ class Comparison(Owned):
     scope = models.JSONField(null=True)
     stage = models.IntegerField(null=True, help_text="On a plan in stages, the one that was judged.")
     progress = models.JSONField(null=True)
+    control = models.JSONField(null=True)
+    earlier_versions = models.JSONField(default=list)
     metrics = models.JSONField(default=list)
     groups = models.JSONField(default=list)
     fall_links = models.JSONField(default=dict)

@@ -7,15 +7,20 @@ from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 
-from evalsvc.contract.trend import Change, Trend, TrendLine, TrendPoint
+from evalsvc.contract.runs import PATCH_ID, TAKES_IN
+from evalsvc.contract.trend import Change, Measured, Trend, TrendLine, TrendPoint
 from evalsvc.core.acting import Actor
 from planner.models import Plan
-from runs.models import Baseline, Comparison, Experiment, Run
+from runs.models import Baseline, Charge, Comparison, Experiment, Run
 from runs.models.standing import standing_baselines
 from runs.models.verdicts import with_holm
 
 MOST_BASELINES, MOST_RUNS = 200, 150
-_RUN_FIELDS = ("plan", "label", "metadata", "configuration", "ran_at", "score", "cost_usd", "unpriced_count", "stage")
+_RUN_FIELDS = (
+    *("plan", "label", "metadata", "configuration", "ran_at", "score", "cost_usd", "unpriced_count", "stage"),
+    *("code", "commit", "base", "command", "status", "harness__name"),
+)
+CHECKS_OF_THE_MAIN_LINE = ("control", "recheck")
 
 
 class _Entry(NamedTuple):
@@ -37,7 +42,7 @@ class PlanTrend:
         self._own = Q(plan__in=list(self._first_version)) & (Q(harness__name=harness) if harness else Q())
         baselines = standing_baselines(actor).filter(self._own).order_by("-ran_at", "-id").defer("drift", "task_costs")
         baselines = baselines.filter(is_extension=False)
-        runs = Prefetch("runs", Run.objects.only("label", "metadata").order_by("id"))
+        runs = Prefetch("runs", Run.objects.only("label", "metadata", "commit").order_by("id"))
         self._baselines = list(baselines.select_related("harness").prefetch_related(runs)[: MOST_BASELINES + 1])
 
     def whole(self) -> Trend:
@@ -47,18 +52,29 @@ class PlanTrend:
             lines=tuple(self._lines()),
             changes=tuple(self._changes(runs[:MOST_RUNS])),
             is_cut=len(runs) > MOST_RUNS or len(self._baselines) > MOST_BASELINES,
+            controls=tuple(Measured(**_described([run]), **_figures([run])) for run in self._controls()[:MOST_RUNS]),
+        )
+
+    def _usable_runs(self) -> QuerySet[Run]:
+        """Those that cover the plan or a stage, newest first."""
+        is_usable = Q(status=Run.Status.COMPLETE) | Q(status=Run.Status.INCOMPLETE, stage__gt=0)
+        runs = self.actor.all(Run).filter(self._own, is_usable)
+        return runs.select_related("harness").only(*_RUN_FIELDS).order_by("-ran_at", "-id")
+
+    def _controls(self) -> QuerySet[Run]:
+        return self._usable_runs().filter(
+            _is_control(), ~Exists(Baseline.runs.through.objects.filter(run=OuterRef("pk")))
         )
 
     def _tried_runs(self) -> QuerySet[Run]:
-        """The runs that cover the plan or a stage, newest first, but for those that only measured a baseline again."""
+        """But for those that only measured the main line again."""
         members = Baseline.runs.through.objects.filter(run=OuterRef("pk"))
         only_extends = Exists(members) & ~Exists(members.filter(baseline__is_extension=False))
         afresh = members.filter(baseline__reason=Baseline.Reason.REMEASURED, baseline__is_extension=False)
         remeasures = Exists(afresh) | only_extends
         is_candidate = Exists(Comparison.candidate.through.objects.filter(run=OuterRef("pk")))
-        is_usable = Q(status=Run.Status.COMPLETE) | Q(status=Run.Status.INCOMPLETE, stage__gt=0)
-        runs = self.actor.all(Run).filter(self._own, ~remeasures | is_candidate, is_usable)
-        return runs.select_related("harness").only(*_RUN_FIELDS, "status", "harness__name").order_by("-ran_at", "-id")
+        takes_in = Q(metadata__has_key=TAKES_IN)  # The changes that it took in are listed already.
+        return self._usable_runs().filter(~(remeasures | _is_control() | takes_in) | is_candidate)
 
     def _changes(self, runs: Sequence[Run]) -> list[Change]:
         """One for each of those runs, or for several that were pooled as a candidate or as a baseline."""
@@ -77,12 +93,17 @@ class PlanTrend:
             for run in baseline.runs.all()
             if baseline.reason == Baseline.Reason.ADOPTED and run.label and run.commit
         }
+        lists = (run.metadata.get(TAKES_IN) for baseline in self._baselines for run in baseline.runs.all())
+        taken_in = {str(id) for ids in lists if isinstance(ids, list) for id in ids}
         return [
             self._change(
                 group,
                 verdicts.get(group[0].pk),
                 entries,
-                adopted=any(run.pk in adopted_in or self._identity(run, run) in adopted for run in group),
+                adopted=any(
+                    run.pk in adopted_in or str(run.pk) in taken_in or self._identity(run, run) in adopted
+                    for run in group
+                ),
             )
             for group in groups.values()
         ]
@@ -96,17 +117,11 @@ class PlanTrend:
     ) -> Change:
         verdict = comparison.verdict if comparison else None
         entry = entries.get(str(comparison.pk)) if comparison else None
-        # The cost of a half-filled stage would pass for that of the stage before it.
-        costs = [cost for run in runs if run.status == Run.Status.COMPLETE and (cost := run.whole_cost_usd)]
         return Change(
             **_described(runs),
-            configuration=runs[0].configuration or None,
-            ran_at=runs[0].ran_at,
-            score=fmean(run.score or 0.0 for run in runs),
-            cost_usd=fmean(costs) if len(costs) == len(runs) else None,
+            **_figures(runs),
             version=self._version[runs[0].plan_id],
             harness=runs[0].harness.name,
-            stage=runs[0].stage,
             comparison=str(comparison.pk) if comparison else None,
             experiment=entry.experiment if entry else None,
             decision=entry.decision if entry else verdict.decision if verdict else None,
@@ -115,6 +130,10 @@ class PlanTrend:
             cost_change=verdict.cost.run_change if verdict and verdict.cost.finding != "unknown" else None,
             doubts=verdict.doubts if verdict else (),
             adopted=adopted,
+            base=runs[0].base,
+            code=runs[0].code,
+            command=runs[0].command,
+            patch_id=str(runs[0].metadata.get(PATCH_ID, "")),
         )
 
     def _lines(self) -> Iterable[TrendLine]:
@@ -155,7 +174,26 @@ def _point(baseline: Baseline) -> TrendPoint:
         stage=baseline.stage,
         reason=baseline.reason,
         is_upgrade=bool(baseline.replaces_id),
+        move=baseline.move_shown,
     )
+
+
+def _is_control() -> Q:
+    """`try` says so in its charges, which covers a control that it never got to compare."""
+    was_compared = Exists(Comparison.controls.through.objects.filter(run=OuterRef("pk")))
+    return Q(was_compared) | Q(Exists(Charge.objects.filter(run=OuterRef("pk"), role__in=CHECKS_OF_THE_MAIN_LINE)))
+
+
+def _figures(runs: Sequence[Run]) -> dict[str, Any]:
+    # The cost of a half-filled stage would pass for that of the stage before it.
+    costs = [cost for run in runs if run.status == Run.Status.COMPLETE and (cost := run.whole_cost_usd)]
+    return {
+        "configuration": runs[0].configuration or None,
+        "ran_at": runs[0].ran_at,
+        "score": fmean(run.score or 0.0 for run in runs),
+        "cost_usd": fmean(costs) if len(costs) == len(runs) else None,
+        "stage": runs[0].stage,
+    }
 
 
 def _described(runs: Sequence[Run]) -> dict[str, Any]:

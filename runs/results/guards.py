@@ -155,3 +155,5 @@ def _refuse_mixed(pool: Pool) -> None:
     if len(names := sorted({run.configuration or "none" for run in pool.runs})) > 1:
         detail = f"One arm holds several configurations: {listing(names)}. Pool the runs of one only."
         raise Refusal.conflict("mixed_arm", detail, configurations=names)
+    if len({run.code for run in pool.runs} - {""}) > 1:
+        raise Refusal.conflict("mixed_arm", f"One arm holds runs of different code: {pool.name}. Pool one change only.")

@@ -53,6 +53,12 @@ class Pool:
         return {"plan": self.plan, "harness": self.runs[-1].harness, "configuration": self.configuration}
 
     @property
+    def origin(self) -> dict[str, str]:
+        """The code, the commit and the command, each where the runs that state one agree."""
+        stated = {name: {getattr(run, name) for run in self.runs} - {""} for name in ("code", "commit", "command")}
+        return {name: values.pop() if len(values) == 1 else "" for name, values in stated.items()}
+
+    @property
     def ids(self) -> list[str]:
         return [str(run.pk) for run in self.runs]
 

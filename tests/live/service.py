@@ -38,6 +38,7 @@ class Service:
         self.log = self.home / "serve.log"
         inherited = {k: v for k, v in os.environ.items() if k not in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL")}
         self.environment = {**inherited, "EVALSVC_HOME": str(self.home), "EVALSVC_URL": self.url, **variables}
+        self.environment.setdefault("XDG_STATE_HOME", str(self.home / "state"))
         self.process = None
 
     def __enter__(self):

@@ -1,4 +1,4 @@
-"""`try` in processes of its own: killed with the service at each step, and two of them at once."""
+"""`try` in processes of its own: killed with the service at each step, and interrupted."""
 
 import json
 import signal
@@ -26,6 +26,7 @@ def staged_plan(client):
 def start_try(service, folder, harness="ci", name="new", score=0.75, baseline=agent("old"), **variables):  # noqa: B008
     folder.mkdir(exist_ok=True)
     flags = ["--plan", "p", "--harness", harness, "--label", name, "--work-dir", folder / "work", "--json"]
+    flags += ["--metadata", f"commit={name}"]  # The service lies in the same folder.
     lines = ["--command", agent(name, score), "--baseline-command", baseline]
     with (folder / f"{name}.log").open("a") as log:
         return begin(service, "try", *flags, *lines, cwd=folder, stderr=log, variables=variables)
@@ -67,7 +68,9 @@ def holding_proxy(service):
 
         def holds(self, when, body):
             step = (when, self.path, self.headers["Idempotency-Key"] if "comparisons" in self.path else body)
-            if self.command != "POST" or step in steps:
+            if "charges" in self.path:  # A call that is made again has another name, so a role and a kind make a step.
+                step = (when, self.path, json.loads(body)["role"], not json.loads(body)["stored"])
+            if self.command != "POST" or "claims" in self.path or step in steps:
                 return False
             steps.append(step)
             held.set()
@@ -112,7 +115,8 @@ def test_killed_with_the_service_at_each_step_it_ends_as_if_undisturbed(service,
     assert figures(verdict_of(process)) == figures(undisturbed)
     stages = undisturbed["stage"]
     # A stage has a comparison, and two submissions for each side, whose harness hangs once. The baseline is set once.
-    assert (len(writes), calls, kills) == (2 * (5 * stages + 1), 2 * stages, len(writes) + calls)
+    # Each side is charged before and after a call.
+    assert (len(writes), calls, kills) == (2 * (5 * stages + 1 + 4), 2 * stages, len(writes) + calls)
     for name in ("old", "new"):
         assert logged(name, folder) == logged(name, tmp_path / "calm")
         assert len(logged(name, folder)) == plan["stages"][stages - 1]["results"]
@@ -123,35 +127,13 @@ def test_killed_with_the_service_at_each_step_it_ends_as_if_undisturbed(service,
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_after_ctrl_c_the_same_command_goes_on(service, tmp_path, ending):
-    staged_plan(service.bootstrap())
+    staged_plan(client := service.bootstrap())
     with start_try(service, tmp_path, TROUBLE="hang-once:new:2") as process:
         wait_for((tmp_path / "struck-new-1").exists, 120, "the candidate's third attempt")
         process.send_signal(ending)
     assert (process.returncode, len(logged("new", tmp_path))) == (130, 2)
+    assert everything(client, "runs/", label="new")[0]["result_count"] == 2
     assert "The same command goes on" in (tmp_path / "new.log").read_text()
 
     assert verdict_of(start_try(service, tmp_path))["score"]["finding"] == "better"
     assert logged("new", tmp_path).keys() == {name.replace("old", "new", 1) for name in logged("old", tmp_path)}
-
-
-@pytest.mark.parametrize("machines", [1, 2])
-def test_two_that_need_the_same_baseline_stages_leave_one_baseline(service, tmp_path, machines):
-    client = service.bootstrap()
-    plan = staged_plan(client)
-    folders = {"one": tmp_path / "a", "two": tmp_path / ("a" if machines == 1 else "b")}
-    # On two machines, each waits inside its first baseline call until the other is in its own.
-    meet = f'touch "{tmp_path}/in-$$"; until [ $(ls "{tmp_path}"/in-* | wc -l) -ge {machines} ]; do sleep 0.1; done; '
-    line = meet + "sleep 2; " + agent("old")
-
-    found = [
-        verdict_of(each) for each in [start_try(service, at, name=name, baseline=line) for name, at in folders.items()]
-    ]
-
-    [baseline] = everything(client, "baselines/")
-    [run] = everything(client, "runs/", label="baseline")
-    assert {each["against"] for each in found} == {baseline["id"]}
-    assert (baseline["runs"], run["status"]) == ([run["id"]], "complete")
-    assert run["stage"] == max(each["stage"] for each in found)
-    assert run["result_count"] == plan["stages"][run["stage"] - 1]["results"]
-    if machines == 1:
-        assert len(logged("old", folders["one"])) == run["result_count"]

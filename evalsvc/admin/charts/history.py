@@ -9,6 +9,7 @@ from django.utils.text import Truncator
 
 from evalsvc.admin.charts.plot import Axis, Plot, as_dollars, as_percent
 from evalsvc.admin.kit.display import day, dollars, percent
+from evalsvc.contract.control import SHORT_COMMIT
 from evalsvc.contract.trend import Change, Measured, TrendLine, TrendPoint
 
 LINE_COLOURS = ("accent", "ink", "amber", "faint")  # The newest line has the first.
@@ -27,14 +28,16 @@ def line_name(line: TrendLine) -> str:
     return f"Version {line.version} in {line.harness}" + (f", {configuration}" if configuration else "")
 
 
-def score_history(lines: Sequence[TrendLine], changes: Sequence[Change]) -> SafeString:
+def score_history(lines: Sequence[TrendLine], changes: Sequence[Change], controls: Sequence[Measured]) -> SafeString:
     """`lines` are newest first, and no more than there are colours."""
     points = [point for line in lines for point in line.points]
-    scores = [each.score for each in (*points, *changes)]
+    scores = [each.score for each in (*points, *changes, *controls)]
     scores += [end for point in points for end in point.score_interval or ()]
     published = lines[0].points[-1].published_score if lines else None
     scores += [] if published is None else [published]
-    plot = Plot(_time_axis([*points, *changes]), Axis.around(scores, as_percent, "Score, with 95% intervals"))
+    plot = Plot(
+        _time_axis([*points, *changes, *controls]), Axis.around(scores, as_percent, "Score, with 95% intervals")
+    )
     if published is not None:
         plot.segment((plot.x.low, published), (plot.x.high, published), "amber dashed")
         plot.key("Published score, from another harness", "amber dashed", line=True)
@@ -43,6 +46,10 @@ def score_history(lines: Sequence[TrendLine], changes: Sequence[Change]) -> Safe
             if interval := point.score_interval:
                 plot.segment((_time(point), interval[0]), (_time(point), interval[1]), f"{colour} range")
     _label(plot, points)
+    for control in controls:
+        about = f"Control {control.commit[:SHORT_COMMIT]}: {percent(control.score)}, {day(control.ran_at)}"
+        plot.dot((_time(control), control.score), "ink hollow", "diamond", about)
+        plot.key("Control", "ink hollow", "diamond")
     _draw(plot, lines, changes, lambda each: each.score, percent, keyed=True)
     return plot.chart("The score of baselines and of changes over time. The tables give the numbers.", "trend")
 
@@ -78,10 +85,10 @@ def _time_axis(marks: Sequence[Measured]) -> Axis:
 
 
 def _label(plot: Plot, points: Sequence[TrendPoint]) -> None:
-    """Names each adoption and upgrade above the chart, the newest first, for as long as there is room."""
+    """Names each adoption, move and upgrade above the chart, the newest first, for as long as there is room."""
     taken: list[list[tuple[float, float]]] = [[] for _ in range(LABEL_ROWS)]
     for point in sorted(points, key=_time, reverse=True):
-        if point.reason != "adopted" and not point.is_upgrade:
+        if point.reason == "remeasured" and not point.is_upgrade:
             continue
         words, x = Truncator(point.title).chars(LABEL_LENGTH), plot.x.place(_time(point)) / 100
         width, anchor = (len(words) + 2) / CHARACTERS_ACROSS, "end" if x > 0.5 else "start"

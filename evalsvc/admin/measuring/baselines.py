@@ -137,7 +137,9 @@ class BaselineAdmin(TeamAdmin):
             title=str(baseline),
             baseline=baseline,
             state=_state(baseline),
-            other_reason=next(reason for reason in Baseline.Reason.values if reason != baseline.reason),
+            other_reason=Baseline.Reason.REMEASURED
+            if baseline.reason == Baseline.Reason.ADOPTED
+            else Baseline.Reason.ADOPTED,
             runs=baseline.runs.select_related("plan", "harness").defer(*PLAN_BULK),
             comparisons=as_rows(baseline.comparisons.defer("tasks")[:MOST_USES]),
             overdue=overdue(actor_of(request), Q(plan__protocol=baseline.plan.protocol, harness=baseline.harness)),

@@ -52,7 +52,8 @@ def _charts(trend: Trend) -> dict[str, Any]:
     has_marks = bool(lines or trend.changes)
     return {
         "lines": [(line_name(line), line) for line in drawn],
+        "controls": trend.controls,
         "is_cut": trend.is_cut or len(drawn) < len(lines),
-        "score_chart": has_marks and score_history(drawn, trend.changes),
+        "score_chart": has_marks and score_history(drawn, trend.changes, trend.controls),
         "cost_chart": has_marks and cost_history(drawn, trend.changes),
     }

@@ -9,9 +9,9 @@ import click
 from evalsvc.cli import options, terminal
 from evalsvc.cli.command import command, wants_json
 from evalsvc.cli.views.figures import amount, long_table, money, price, share
-from evalsvc.client.sending import local_limits
 from evalsvc.contract.answer import Json
 from evalsvc.contract.notice import Notice
+from evalsvc.limits import local_limits
 from evalsvc.refusal import listing
 
 if TYPE_CHECKING:

@@ -28,6 +28,7 @@ def _defects_of(plan: Plan) -> list[Notice]:
 @click.option("--stage", type=click.IntRange(1), help="Only the attempts that this stage adds.")
 @click.option("--from-start", is_flag=True, help="With --stage: the earlier stages too, for a new run.")
 @click.option("--missing-from", type=options.TEXT, metavar="RUN", help="Only the attempts that this run lacks.")
+@click.option("--max-attempts", type=click.IntRange(1), help="At most so many, to learn what attempts cost.")
 @options.exporting
 @click.option(
     "--output", "-o", type=click.Path(path_type=Path), help="A file or a folder, in place of standard output."

@@ -1,9 +1,8 @@
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any, cast
 
 import click
-import platformdirs
 
 from evalsvc.cli import options, terminal
 from evalsvc.cli.command import command, connect, finish, report, show, wants_json
@@ -11,13 +10,13 @@ from evalsvc.cli.exits import Exit
 from evalsvc.cli.names import Names
 from evalsvc.cli.views.figures import short
 from evalsvc.cli.views.runs import run_line, show_baseline
-from evalsvc.client.http import given
+from evalsvc.client import Client
 from evalsvc.contract.answer import Json
 from evalsvc.contract.runs import Rebaseline, Run
 from evalsvc.refusal import Refusal
 from evalsvc.trying.command import Command, shell_line, stopping_on_signals
+from evalsvc.trying.options import RunningOptions
 from evalsvc.trying.rebaselining import Runner
-from evalsvc.trying.retries import Retries
 
 
 @command()
@@ -52,16 +51,14 @@ def runner(
     plan: str | None,
     harness: str | None,
     configuration: str | None,
-    exporting: Json,
-    reading: Json,
-    counting: Json,
     interval: float,
-    timeout: int | None,
     max_attempts: int,
     retry_after: int,
-    work_dir: Path | None,
+    **running: Any,
 ) -> None:
     """Claim each due re-baseline, run your command, submit what it wrote, and set the remeasured baseline.
+
+    If the baseline records a commit, the command runs in a private checkout of that.
 
     \b
     The command gets no token. It gets these, as placeholders and as variables:
@@ -71,39 +68,33 @@ def runner(
       {harness}        EVALSVC_HARNESS
       {configuration}  EVALSVC_CONFIGURATION
       {stage}          EVALSVC_STAGE          the last stage that {plan} holds, or 1
+      {role}           EVALSVC_ROLE           baseline
     """
-    shell, client = shell_line(line), connect()
-    folder = (work_dir or platformdirs.user_state_path("evalsvc") / "runner").absolute()
+    shell, client = Command(shell_line(line), running["timeout"]), connect()
     if plan:
         client.get_plan(plan)  # a misspelt name is refused at once
-    worker = Runner(
-        client=client,
-        command=Command(shell, timeout, client.api.token),
-        export=exporting,
-        reading=reading,
-        counting=counting,
-        retries=Retries(folder, [line, given(exporting)], max_attempts, retry_after),
-    )
+    flags = cast(RunningOptions, running)
+    worker = Runner(client=client, command=shell, options=flags, max_attempts=max_attempts, retry_after=retry_after)
     scope = {"plan": plan, "harness": harness, "configuration": configuration}
     with stopping_on_signals():
-        finish(_once(worker, scope) if once else _poll(worker, scope, interval))
+        finish(_once(client, worker, scope) if once else _poll(client, worker, scope, interval))
 
 
-def _once(worker: Runner, scope: Json) -> Exit:
-    if not (outcomes := list(_work_through(worker, scope, said=set()))):
+def _once(client: Client, worker: Runner, scope: Json) -> Exit:
+    if not (outcomes := list(_work_through(client, worker, scope, said=set()))):
         terminal.note("No re-baseline is due.")
         if wants_json():
             terminal.write_json(None)
     return next((outcome for outcome in outcomes if outcome != Exit.DONE), Exit.DONE)
 
 
-def _poll(worker: Runner, scope: Json, interval: float) -> Exit:
+def _poll(client: Client, worker: Runner, scope: Json, interval: float) -> Exit:
     """Until it is stopped, or the service refuses its token."""
-    terminal.note(f"Looking for due re-baselines at {worker.client.api.address} every {interval:g} s.")
+    terminal.note(f"Looking for due re-baselines at {client.api.address} every {interval:g} s.")
     said: set[str] = set()
     while True:
         try:
-            list(_work_through(worker, scope, said))
+            list(_work_through(client, worker, scope, said))
         except Refusal as error:
             outcome = report(error)
             if error.status < 500 and error.status != 429:
@@ -111,19 +102,19 @@ def _poll(worker: Runner, scope: Json, interval: float) -> Exit:
         time.sleep(interval)
 
 
-def _work_through(worker: Runner, scope: Json, said: set[str]) -> Iterator[Exit]:
+def _work_through(client: Client, worker: Runner, scope: Json, said: set[str]) -> Iterator[Exit]:
     """The outcome of each that is due, oldest first."""
-    for due in reversed(worker.client.page("rebaselines", limit=None, state="due", **scope).results):
-        if not (obstacle := worker.retries.obstacle(due)):
-            yield from _carry_out(worker, due)
-        elif worker.client.api.get(f"rebaselines/{due.id}/")["state"] == "due":  # Another runner may have begun it.
+    for due in reversed(client.page("rebaselines", limit=None, state="due", **scope).results):
+        if not (obstacle := worker.obstacle(due)):
+            yield from _carry_out(client, worker, due)
+        elif client.api.get(f"rebaselines/{due.id}/")["state"] == "due":  # Another runner may have begun it.
             if (message := f"{worker.title(due)} is due, but {obstacle}") not in said:
                 said.add(message)
                 terminal.note(message)
             yield Exit.REFUSED
 
 
-def _carry_out(worker: Runner, due: Rebaseline) -> Iterator[Exit]:
+def _carry_out(client: Client, worker: Runner, due: Rebaseline) -> Iterator[Exit]:
     made = None
     try:
         for made in worker.carry_out(due):
@@ -131,7 +122,7 @@ def _carry_out(worker: Runner, due: Rebaseline) -> Iterator[Exit]:
                 terminal.note(*run_line(made))
                 terminal.warn(made.warnings)
             else:
-                show(made, show_baseline, Names(worker.client))
+                show(made, show_baseline, Names(client))
     except Refusal as error:
         yield report(error)
         return

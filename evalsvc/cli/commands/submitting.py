@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from evalsvc.cli.views.runs import run_line, show_baseline, show_run
 from evalsvc.client import Client, Refusal
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.runs import Run
+from evalsvc.trying.code.git import Git, root_of
 
 
 @command()
@@ -24,6 +26,9 @@ from evalsvc.contract.runs import Run
 @options.configuration("The nearest published configuration. By default, the current baseline's or else the plan's.")
 @options.metadata
 @click.option("--ran-at", type=options.TEXT, metavar="DATE", help="When it ran, in UTC. By default, as the files say.")
+@click.option("--commit", type=options.TEXT, help="The commit that ran, such as HEAD. `try` can then run it again.")
+@click.option("--base", type=options.TEXT, metavar="BRANCH", help="The branch or commit that the change was made on.")
+@click.option("--code", type=options.TEXT, help="Your own name for the code. A run takes no results of other code.")
 @click.option("--into", type=options.TEXT, metavar="RUN", help="Fill this run, instead of making one.")
 @options.reading
 @options.where
@@ -66,6 +71,7 @@ def submit(
         raise click.UsageError(f"{'--reason' if reason else '--replaces'} goes with --set-baseline.")
     if not fields["into"] and not (fields["plan"] and fields["harness"]):
         raise click.UsageError("Give --plan and --harness for a new run, or --into to fill one.")
+    fields["commit"], fields["base"] = _as_git_knows_them(fields["commit"], fields["base"])
     client = connect()
     notices: list[Notice] = []
     if idempotency_key:
@@ -106,6 +112,15 @@ def submit(
     elif not comparison:
         suggest("To judge it", f"evalsvc compare {short(run.id)}")
         suggest("To make it the baseline", f"evalsvc baseline {short(run.id)}")
+
+
+def _as_git_knows_them(commit: str | None, base: str | None) -> tuple[str | None, str | None]:
+    """A branch's name means another commit tomorrow. What this folder's repository does not know stays as given."""
+    if not ((commit or base) and root_of(Path.cwd().resolve())):
+        return commit, base
+    git = Git(Path.cwd())
+    found, tip = commit and git.commit(commit), base and git.commit(base)
+    return found or commit, (tip and git.ask("merge-base", found or "HEAD", tip)) or base
 
 
 def _against(

@@ -3,9 +3,10 @@ from typing import Any
 import click
 
 from evalsvc.cli import options
-from evalsvc.cli.command import command, connect, show
+from evalsvc.cli.command import command, connect, show, suggest
 from evalsvc.cli.gate import Gate, judging
 from evalsvc.cli.names import Names
+from evalsvc.cli.views.figures import short
 from evalsvc.cli.views.lists import show_list
 from evalsvc.cli.views.runs import show_baseline, show_run
 from evalsvc.client import Refusal
@@ -29,6 +30,12 @@ replaces_option = click.option(
 @reason_option
 @replaces_option
 @click.option(
+    "--moved",
+    type=options.TEXT,
+    metavar="COMPARISON",
+    help="The runs are its control, which showed that the main line moved.",
+)
+@click.option(
     "--ran-at", type=options.TEXT, metavar="DATE", help="If before the current baseline's, it joins the history."
 )
 @options.run_scope
@@ -38,6 +45,7 @@ def baseline(
     reason: str | None,
     replaces: str | None,
     ran_at: str | None,
+    moved: str | None,
     **where: Any,
 ) -> None:
     """Make one or more complete runs, given by id or label, the current baseline.
@@ -45,12 +53,13 @@ def baseline(
     With --plan and no run, show that plan's current baselines.
     """
     runs += more_runs
-    if not runs and (reason or replaces or ran_at or not where["plan"]):
+    if not runs and (reason or replaces or ran_at or moved or not where["plan"]):
         raise click.UsageError("Give the RUN that is to be the baseline.")
     client = connect()
     names = Names(client)
     if runs:
-        show(client.set_baseline(runs, reason=reason, replaces=replaces, ran_at=ran_at, **where), show_baseline, names)
+        fields: dict[str, Any] = {"reason": "moved", "comparison": moved} if moved else {"reason": reason}
+        show(client.set_baseline(runs, replaces=replaces, ran_at=ran_at, **fields, **where), show_baseline, names)
     else:
         show(client.page("baselines", current=True, **where), show_list, "baselines", names)
 
@@ -63,6 +72,7 @@ def baseline(
 @click.option(
     "--confirms", type=options.TEXT, metavar="COMPARISON", help="Test its finding on these fresh runs of both sides."
 )
+@click.option("--control", multiple=True, type=options.TEXT, metavar="RUN", help="A fresh run of the candidate's base.")
 @judging
 @options.run_scope
 def compare(
@@ -71,6 +81,7 @@ def compare(
     baseline: tuple[str, ...],
     accept: list[str],
     confirms: str | None,
+    control: tuple[str, ...],
     plan: str | None,
     harness: str | None,
     **gating: Any,
@@ -91,11 +102,22 @@ def compare(
     client = connect()
     try:
         comparison = client.compare(
-            runs + candidate, baseline=baseline, accept=accept, confirms=confirms, plan=plan, harness=harness
+            runs + candidate,
+            baseline=baseline,
+            accept=accept,
+            confirms=confirms,
+            control=control,
+            plan=plan,
+            harness=harness,
         )
     except Refusal as error:
         gate.explain(str(error))
         raise
+    if (shown := comparison.control) and shown.outcome == "moved" and shown.baseline:
+        suggest(
+            "To make the control the baseline",
+            f"evalsvc baseline {short(shown.runs[0])} --moved {short(comparison.id)}",
+        )
     gate.judge(comparison, Names(client))
 
 

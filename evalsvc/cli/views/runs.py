@@ -34,6 +34,8 @@ def show_run(run: Run, names: Names, already_shown: Collection[Notice] = ()) -> 
             "Ran": moment(run.ran_at),
             "Score": run.score_interval and f"{span(run.score_interval, share)}, as a 95% interval",
             "Scale": None if explained else scale_note(names.scale_of(run.plan)),
+            "Commit": run.commit,
+            "Made on": run.base,
             "Read as": run.scale,
             "Solved": _solved(run) if run.result_count else None,
             "By rate": f"{amount(run.rate_priced_count, 'result')} priced" if run.rate_priced_count else None,
@@ -77,6 +79,7 @@ def show_baseline(baseline: Baseline, names: Names) -> None:
             "Runs": f"{names.runs(baseline.runs)} ({baseline.reason})",
             "Stage": baseline.stage and str(baseline.stage),
             "Ran": moment(baseline.ran_at),
+            "Commit": baseline.commit,
             "Replaces": baseline.replaces,
             "Score": score,
             "Interval": baseline.score_interval and span(baseline.score_interval, share),
@@ -86,6 +89,8 @@ def show_baseline(baseline: Baseline, names: Names) -> None:
             "Id": baseline.id,
         }
     )
+    if baseline.move and not baseline.void:
+        terminal.say(baseline.move.explanation)
     if baseline.drift:
         show_drift(baseline.drift)
     elif baseline.reason == "remeasured" and all(each.code != "runs_added" for each in baseline.warnings):

@@ -17,8 +17,17 @@ def show_trend(trend: Trend, every_row: bool) -> None:
     for line in trend.lines:
         terminal.say()
         terminal.heading(f"Baselines of {trend.name}@{line.version} in {line.harness}")
-        headers = ["Ran", "Took in", ">Score", "95% interval", ">Cost"]
+        headers = ["Ran", "Took in", "Commit", ">Score", "95% interval", ">Cost"]
         long_table(headers, [_point_row(point) for point in reversed(line.points)], most)
+        for point in (point for point in line.points if point.move):
+            terminal.say(f"Moved on {point.ran_at:%Y-%m-%d}. {point.move and point.move.explanation}")
+    if trend.controls:
+        terminal.say()
+        terminal.heading("Controls")
+        rows = [
+            [f"{each.ran_at:%Y-%m-%d}", each.commit[:12], share(each.score), _cost(each)] for each in trend.controls
+        ]
+        long_table(["Ran", "Commit", ">Score", ">Cost"], rows, most)
     if trend.is_cut:
         terminal.say("Only the newest are shown. `evalsvc results` writes them all.")
 
@@ -41,4 +50,4 @@ def _change_row(change: Change) -> list[terminal.Cell]:
 
 def _point_row(point: TrendPoint) -> list[terminal.Cell]:
     figures = [share(point.score), span(point.score_interval, share), _cost(point)]
-    return [f"{point.ran_at:%Y-%m-%d}", point.title, *figures]
+    return [f"{point.ran_at:%Y-%m-%d}", point.title, point.commit[:12], *figures]

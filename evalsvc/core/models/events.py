@@ -22,7 +22,7 @@ class Event(Owned):
 
 
 class Webhook(Owned):
-    KINDS = ("job.finished", "comparison.created", "rebaseline.due", "baseline.drifted")
+    KINDS = ("job.finished", "comparison.created", "rebaseline.due", "baseline.drifted", "baseline.moved")
 
     url = models.TextField()
     events = models.JSONField(default=list)

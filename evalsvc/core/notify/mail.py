@@ -9,6 +9,11 @@ from django.core.mail import EmailMessage, get_connection
 from evalsvc.core.models import Delivery
 from evalsvc.core.notify.sending import Attempt, failure
 
+SUBJECTS = {
+    "rebaseline.due": "A re-baseline is due",
+    "baseline.drifted": "The baseline has drifted",
+    "baseline.moved": "The baseline has moved",
+}
 UNCONFIRMED = "The mail server did not confirm the message. It may have arrived, so it is not sent again."
 
 
@@ -29,7 +34,7 @@ def send_email(delivery: Delivery) -> Attempt:
 
 def _message(delivery: Delivery) -> EmailMessage:
     event = delivery.event
-    news = "A re-baseline is due" if event.kind == "rebaseline.due" else "The baseline has drifted"
+    news = SUBJECTS[event.kind]
     subject = " ".join(f"[evalsvc] {news}: {event.plan_name}".split())
     link = f"\n\n{settings.PUBLIC_URL}/admin/" if settings.PUBLIC_URL else ""
     # Every attempt has the same id, so that a mailbox can tell a repeat.

@@ -70,6 +70,8 @@ def main() -> None:
     print(f"Simulated harness: drawing {len(attempts)} attempts of '{given.agent}'. Nothing is spent.", file=sys.stderr)
     given.output.mkdir(parents=True, exist_ok=True)
     seed = f"{given.seed} {os.environ.get('EVALSVC_STAGE', 1)}"
+    if (role := os.environ.get("EVALSVC_ROLE", "candidate")) not in ("candidate", "baseline"):
+        seed += role  # A control must be drawn afresh, or it would only repeat the baseline.
     write_results(given.output / "results.csv", attempts, tasks, given.agent, seed)
 
 

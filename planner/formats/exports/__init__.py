@@ -44,6 +44,7 @@ def export_plan(
     *,
     stage: int | None = None,
     done: Done | None = None,
+    max_attempts: int | None = None,
     **options: str | None,
 ) -> Export:
     """The same plan and options always give the same bytes. A blank option is one that was not given.
@@ -63,8 +64,8 @@ def export_plan(
         if not text.isprintable():
             detail = f"`{name}` holds a line break or another character that cannot be printed. Remove it."
             raise Refusal.malformed("invalid_option", detail, field=name)
-    if stage is not None or done is not None:
-        plan = part_of(plan, stage, done)
+    if stage is not None or done is not None or max_attempts:
+        plan = part_of(plan, stage, done, max_attempts)
     part = (f"-stage{stage}" if stage else "") + ("" if done is None else "-missing")
     filename = f"{_stem(plan.name)}-v{plan.version}{part}{chosen.suffix}"
     return Export(chosen.write(plan, **given), chosen.media_type, filename)

@@ -16,7 +16,7 @@ OWNERS_READ = {"webhooks", "deliveries"}
 COLLECTIONS = [
     *("snapshots", "rankings", "searches", "backtests", "defects", "plans", "runs", "baselines", "comparisons"),
     *("schedules", "rebaselines", "harnesses", "events", "webhooks", "deliveries", "members", "tokens"),
-    *("results", "experiments", "rates"),
+    *("results", "experiments", "rates", "charges", "claims"),
 ]
 PAIR = {"snapshot": "<snapshots>", "reference": CONFIGURATION, "contrast": CONTRAST}
 SOURCE = {"ranking": "<rankings>", "configuration": CONFIGURATION, "max_tasks": 3}
@@ -60,6 +60,9 @@ WALK = {
     "PATCH schedules/{id}/": ("member", 200, {"day_of_month": 2}),
     "POST rebaselines/{id}/claim/": ("member", 200, {}),
     "POST rebaselines/{id}/release/": ("member", 200, {}),
+    "POST charges/": ("member", 201, {"candidate": "c", "call": "2", "role": "control", "usd": 1, "attempts": 1}),
+    "POST claims/": ("member", 201, {"work": "new"}),
+    "POST claims/release/": ("member", 204, {"work": "new"}),
     "POST rates/": ("member", 201, {"model": "new", "input": 1, "output": 2}),
     "PATCH rates/{id}/": ("member", 200, {"cached": 0.5}),
     "DELETE rates/{id}/": ("member", 204, {}),

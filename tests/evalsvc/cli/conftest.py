@@ -59,6 +59,7 @@ def cli(api, monkeypatch, tmp_path):
     monkeypatch.setenv("EVALSVC_URL", f"http://{HOST}")
     monkeypatch.setenv("EVALSVC_TOKEN", api.token)
     monkeypatch.setenv("EVALSVC_WORK_DIR", str(tmp_path / "work"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path.with_name(f"{tmp_path.name}-state")))
     monkeypatch.chdir(tmp_path)
     return cli
 

@@ -16,6 +16,8 @@ document = json.loads(Path(plan).read_text())
 trouble, victim, place = os.environ.get("TROUBLE", "::0").split(":")
 stage = os.environ["EVALSVC_STAGE"]
 lap = stage if document["rounds"] > 1 else 1
+if (role := os.environ["EVALSVC_ROLE"]) not in ("baseline", "candidate"):
+    agent = f"{agent}-{role}"
 attempts = [
     (each["task"], each.get("first_repetition", 1) + done)
     for each in document["tasks"]

@@ -86,7 +86,7 @@ def test_what_another_runner_holds_or_another_harness_needs_is_left(cli, api, du
 
 
 def test_a_failing_command_is_released_and_not_soon_or_often_paid_for(cli, api, due):
-    line = f"{COUNT}{HARNESS} 0.5; exit 1"
+    line = f"{COUNT}exit 1"
     assert "exited with 1" in once(cli, line, exits=3).stderr
     assert (due()["state"], len(api.list("runs/"))) == ("due", 1)
 
@@ -96,6 +96,17 @@ def test_a_failing_command_is_released_and_not_soon_or_often_paid_for(cli, api, 
     assert calls() == 3
     assert "--max-attempts" in outputs[-1]
     once(cli, f"{HARNESS} 0.8")
+
+
+def test_a_command_that_exits_with_1_but_wrote_every_result_has_run(cli, due):
+    once(cli, f"{HARNESS} 0.8; exit 1")
+    assert due()["state"] == "done"
+
+
+def test_a_second_attempt_runs_only_what_the_first_left(cli, api, due):
+    once(cli, f"{HARNESS} 0.8 6", exits=5)
+    once(cli, f"{HARNESS} 0.8 6", "--retry-after", 0)
+    assert (due()["state"], api.list("runs/")[0]["result_count"], len(api.list("runs/"))) == ("done", 8, 2)
 
 
 def test_polling_does_not_run_a_failing_command_again(cli, due):
@@ -121,7 +132,9 @@ def test_partial_or_unreadable_output_is_no_baseline(cli, api, due, line, code):
     [(httpx.Response(503), 4), (httpx.Response(401, json={"code": "unauthenticated", "detail": "Revoked."}), 3)],
 )
 def test_results_that_did_not_get_through_are_sent_again_and_not_made_again(cli, api, due, failure, code):
-    cli.network = lambda request: failure if "/baselines/" in request.url.path else cli.service(request)
+    cli.network = lambda request: (
+        failure if "/baselines/" in request.url.path and request.method == "POST" else cli.service(request)
+    )
     once(cli, f"{COUNT}{HARNESS} 0.8", env={"EVALSVC_RETRY_SECONDS": "0"}, exits=code)
     cli.network = cli.service
 

@@ -1,7 +1,6 @@
 import json
 import shlex
 import shutil
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -108,7 +107,7 @@ def test_without_a_baseline_command_nothing_is_spent_that_could_not_be_judged(at
     assert "Stopped without a decision" in stopped.stdout and "passed" not in stopped.stdout + stopped.stderr
     assert len(logged("new")) == len(first)
     attempt(agent("new", 0.6))
-    assert len(api.list("runs/")) == 2
+    assert len(api.list("runs/", label="change")) == 1
 
 
 def test_a_named_baseline_is_used_and_the_current_one_is_left(attempt, plain, api):
@@ -172,7 +171,7 @@ def test_results_that_could_not_be_read_are_read_again_with_other_flags(attempt,
     api.baseline(api.run(plain, 0.5))
     line = agent("new") + '; sed -i \'s/"score"/"grade_x"/\' {output}/results.jsonl'
     assert "Mend the files or the flags" in attempt(line, exits=3).stderr
-    attempt(line, "--column", "score=grade_x")
+    attempt(line, "--column", "score=grade_x", baseline=None)
     assert len(logged("new")) == 16
 
 
@@ -207,33 +206,6 @@ def test_another_machine_goes_on_from_what_the_service_has(attempt, plain, tmp_p
     shutil.rmtree(tmp_path / "work")
     assert "Going on from 5" in attempt(agent("new"), "--metadata", "job=2").stderr
     assert len(logged("new")) == 16
-
-
-def test_other_code_starts_afresh(attempt, plain, api, cli):
-    def git(*arguments):
-        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.org", *arguments], check=True)
-
-    def edit(text):
-        Path("prompt").write_text(text)
-
-    edit("first")
-    for arguments in (["init", "-q"], ["add", "prompt"], ["commit", "-qm", "first"]):
-        git(*arguments)
-    changes = [
-        (lambda: None, 1),
-        (lambda: Path("untracked.log").touch(), 1),
-        (lambda: edit("second"), 2),
-        (lambda: git("commit", "-qam", "second"), 3),
-        (lambda: cli("void", api.list("runs/")[0]["id"], "--reason", "Wrong image."), 4),
-    ]
-    for change, runs in changes:
-        change()
-        attempt(agent("new"))
-        assert len(api.list("runs/", label="change")) == runs
-    attempt(agent("new") + " ")  # A blank at the end is no other command.
-    attempt(agent("newer"))
-    attempt(agent("newer"), "--metadata", "commit=abc")
-    assert len({run["metadata"]["try"] for run in api.list("runs/", label="change")}) == 5
 
 
 def test_the_cap_holds_at_the_costs_seen_and_a_higher_one_goes_on(attempt, staged):

@@ -59,11 +59,15 @@ def purge_team(team: Any) -> None:
 @transaction.atomic
 def purge_metadata(run: Any) -> None:
     """The stored answers to idempotent requests hold copies. They stay, so that a repeat still adds nothing."""
+    erased: dict[str, Any] = {"metadata": {}}
+    if run.commit and run.commit == str(run.metadata.get("commit")):  # It was copied from there.
+        run.baselines.update(commit="")
+        run.commit, erased["commit"] = "", None
     run.metadata = {}
-    run.save(update_fields=["metadata"])
+    run.save(update_fields=["metadata", "commit"])
     receipts = Receipt.objects.filter(member__team=run.team_id)
     for receipt in receipts.iterator(100):
         if str(run.pk).encode() in receipt.content and (answer := json.loads(receipt.content)).get("id") == str(run.pk):
-            receipt.body = Receipt.packed(JSONRenderer().render(answer | {"metadata": {}}))
+            receipt.body = Receipt.packed(JSONRenderer().render(answer | erased))
             receipt.save(update_fields=["body"])
     record("run.purged", run, f"The operator erased the metadata of {run}.", by=None, plan_name=run.plan.name)

@@ -1,0 +1,146 @@
+"""Keeps a checkout from running the working copy's code. Both sides would be one agent, and every change harmless."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+from evalsvc.refusal import Refusal
+from evalsvc.trying.code import files
+from evalsvc.trying.code.git import LOCATION_VARIABLES, Git
+from evalsvc.trying.code.work_tree import WorkTree
+
+LONGEST_SCRIPT = 100_000
+OWN_ENVIRONMENT = (
+    "Give --setup a command that builds the checkout an environment of its own, such as "
+    "`python -m venv .venv && .venv/bin/pip install -e .` or `npm ci`."
+)
+_WORD = re.compile(r"""[^\s'"`;&|<>()=:,]+""")
+_PYTHON = re.compile(r"(python|pypy)[\d.]*")
+# It prints where an interpreter imports from, and the folders that packages were installed from.
+_SOURCES = """
+import importlib.metadata, json, sys
+origins = [json.loads(each.read_text("direct_url.json") or "{}") for each in importlib.metadata.distributions()]
+print(json.dumps([sys.path, [origin["url"] for origin in origins if "dir_info" in origin]]))
+"""
+
+
+def variables_for(tree: WorkTree, root: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Paths into the work tree, as in PYTHONPATH, lead into the checkout. Its own environment comes first."""
+
+    def moved(part: str) -> str:
+        if not (part.startswith("/") and (path := Path(os.path.realpath(part))).is_relative_to(tree.root)):
+            return part
+        twin = root / path.relative_to(tree.root)
+        return str(twin) if os.path.lexists(twin) or tree.holds_code(path) else part
+
+    found = {
+        name: os.pathsep.join(map(moved, value.split(os.pathsep)))
+        for name, value in variables.items()
+        if name not in LOCATION_VARIABLES
+    }
+    marks = (
+        mark for folder in (root / tree.folder.relative_to(tree.root), root) for mark in folder.glob("*/pyvenv.cfg")
+    )
+    if own := next((mark.parent for mark in marks if not mark.parent.is_symlink()), None):
+        found |= {"VIRTUAL_ENV": str(own), "PATH": os.pathsep.join([str(own / "bin"), found.get("PATH", os.defpath)])}
+    return found
+
+
+def variables_for_setup(variables: Mapping[str, str]) -> dict[str, str]:
+    """A bare `pip install -e .` must not turn the user's own environment towards the checkout."""
+    usual, last = [], []
+    for folder in variables.get("PATH", os.defpath).split(os.pathsep):
+        if (settings := Path(folder).parent / "pyvenv.cfg").is_file():
+            usual += re.findall(r"^home *= *(.+)$", settings.read_text(), re.MULTILINE)
+            last.append(folder)
+        else:
+            usual.append(folder)
+    kept = {name: value for name, value in variables.items() if name not in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")}
+    return kept | {"PATH": os.pathsep.join(usual + last), "PIP_REQUIRE_VIRTUALENV": "1"}
+
+
+def refuse_the_working_copy(
+    tree: WorkTree, line: str, root: Path, folder: Path, variables: Mapping[str, str], share: Sequence[str]
+) -> None:
+    """`folder` is where the command will run, inside the checkout at `root`."""
+    words = _words(line, folder, variables)
+    for path in (Path(word) for word in words if word.startswith("/")):
+        if tree.holds_code(path):
+            raise _same_code(f"the command names {path}", "Write that path relative to the folder in which `try` runs.")
+    programs = _programs(words, folder, variables)
+    for link in (*programs, *_links(tree, root, share)):
+        if tree.holds_code(link):
+            raise _same_code(f"{link.name} is a link to {link.resolve()}", OWN_ENVIRONMENT)
+    for python in _pythons(programs, folder, variables):
+        if source := next(filter(tree.holds_code, _sources(python, folder, variables)), None):
+            raise _same_code(f"{python} has the code of {source} installed", OWN_ENVIRONMENT)
+
+
+def refuse_the_checkout(line: str, root: Path, variables: Mapping[str, str]) -> None:
+    """After `setup`, which may have installed the checkout where the candidate looks."""
+    folder = Path.cwd()
+    for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
+        if any(source.resolve().is_relative_to(root) for source in _sources(python, folder, variables)):
+            detail = (
+                f"The setup installed the baseline's checkout into {python}, so the candidate would run the baseline's "
+                f"code. Nothing was run. Install your own code there again. {OWN_ENVIRONMENT}"
+            )
+            raise Refusal.conflict("same_code", detail)
+
+
+def _same_code(why: str, way_out: str) -> Refusal:
+    detail = f"The baseline's checkout would run the working copy's code, because {why}. It was not run. {way_out}"
+    return Refusal.conflict("same_code", detail)
+
+
+def _words(line: str, folder: Path, variables: Mapping[str, str]) -> list[str]:
+    """Those of the command, and of the scripts that it names."""
+
+    def words_of(text: str) -> list[str]:
+        text = re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), text.replace("#!", " "))
+        quoted = re.findall(r"""['"](/[^'"\n]* [^'"\n]*)['"]""", text)
+        words = (os.path.expanduser(word) for word in (*_WORD.findall(text), *quoted) if "\0" not in word)  # noqa: PTH111
+        return [word for word in dict.fromkeys(words) if len(word) < 250]
+
+    words = words_of(line)
+    for script in [folder / word for word in words] + _programs(words, folder, variables):
+        with suppress(OSError, UnicodeDecodeError):
+            if script.is_file() and script.stat().st_size <= LONGEST_SCRIPT:
+                words += words_of(script.read_text())
+    return list(dict.fromkeys(words))
+
+
+def _programs(words: Sequence[str], folder: Path, variables: Mapping[str, str]) -> list[Path]:
+    found = (shutil.which(folder / word if "/" in word else word, path=variables.get("PATH")) for word in words)
+    return [Path(each) for each in found if each]
+
+
+def _pythons(programs: Sequence[Path], folder: Path, variables: Mapping[str, str]) -> list[Path]:
+    """One for each environment. A command that names none may still reach the one on the path."""
+    named = [program for program in programs if _PYTHON.fullmatch(program.name)]
+    return list({each.parent: each for each in named or _programs(["python3", "python"], folder, variables)}.values())
+
+
+def _sources(python: Path, folder: Path, variables: Mapping[str, str]) -> list[Path]:
+    done = subprocess.run([python, "-c", _SOURCES], cwd=folder, env=variables, capture_output=True, check=False)
+    if done.returncode:
+        return []
+    imports, origins = json.loads(done.stdout.splitlines()[-1])
+    return [folder / path for path in (*imports, *(unquote(urlparse(url).path) for url in origins))]
+
+
+def _links(tree: WorkTree, root: Path, share: Sequence[str]) -> Iterator[Path]:
+    """The commit's own, and those among shared packages, which `npm link` and workspaces make."""
+    committed = files.in_commit(Git(root), "HEAD", ())
+    yield from (root / name for name, content in committed.items() if content.startswith(files.LINK))
+    folders = [tree.folder / path for path in share] + [
+        *(root / tree.folder.relative_to(tree.root)).glob("node_modules")
+    ]
+    for folder in folders:
+        yield from filter(Path.is_symlink, (*folder.glob("*"), *folder.glob("@*/*")))

@@ -1,0 +1,139 @@
+"""The code in the folder where `try` runs, as it was at the start."""
+
+import os
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+import platformdirs
+
+from evalsvc.refusal import Misuse, listing
+from evalsvc.trying.code import files
+from evalsvc.trying.code.files import Files, digest_of, is_tooling
+from evalsvc.trying.code.git import Git, root_of
+from evalsvc.trying.code.outputs import Outputs
+from evalsvc.trying.digests import digest
+
+EXCLUDING = (":!", ":^", ":(exclude")
+
+
+def named_code(name: str) -> str:
+    return f"commit:{name}"
+
+
+class WorkTree:
+    """`paths` are Git's pathspecs, from the current folder. `name` stands for whatever no file here shows."""
+
+    def __init__(self, work_folder: Path, paths: Sequence[str] = (), name: str = "") -> None:
+        self.folder, self.paths, self._name, self._work_folder = (
+            Path.cwd().resolve(),
+            paths,
+            name,
+            work_folder.resolve(),
+        )
+        root = root_of(self.folder)
+        self.root, self.git = root or self.folder, Git(self.folder) if root else None
+        self.pathspecs = [*paths] if any(not path.startswith(EXCLUDING) for path in paths) else [":/", *paths]
+        self.head = self.git.commit("HEAD") if self.git else None
+        records = self.git.own_file("evalsvc-outputs") if self.git else None
+        if not (records and os.access(records.parent, os.W_OK)):
+            records = platformdirs.user_state_path("evalsvc") / "outputs" / digest(self.root)
+        self._outputs = Outputs(self.root, records)
+        self._codes: dict[str, str] = {}
+
+    @cached_property
+    def _at_start(self) -> tuple[Files, Files, list[str]]:
+        return self._read()
+
+    @property
+    def untracked(self) -> list[str]:
+        """Those that are code."""
+        return self._at_start[2]
+
+    @property
+    def files(self) -> Files:
+        return self._at_start[0]
+
+    @cached_property
+    def code(self) -> str:
+        if self._name and not self.git:
+            return named_code(self._name)
+        # CI often names the very commit, and then an empty one must change nothing.
+        is_outside = self._name and self.git and not self.git.commit(self._name)
+        return digest(digest_of(self.files), self._name) if is_outside else digest_of(self.files)
+
+    @cached_property
+    def commit(self) -> str:
+        """HEAD, if the code is exactly that commit's."""
+        if not (self.git and self.head):
+            return "" if self.git else self._name
+        is_clean = not self._at_start[1] and self.code == digest_of(self.files)
+        return self.head if is_clean or self.code == self.code_at(self.head) else ""
+
+    def code_at(self, commit: str) -> str:
+        assert self.git
+        if commit not in self._codes:
+            self._codes[commit] = digest_of(files.in_commit(self.git, commit, self.pathspecs))
+        return self._codes[commit]
+
+    def session(self) -> AbstractContextManager[None]:
+        """Lasts as long as commands may write files here."""
+        self._check_paths()
+        return self._outputs.session(self.untracked)
+
+    def holds_code(self, path: Path) -> bool:
+        """Whether that is one of its files, or a folder with one."""
+        if not (path := path.resolve()).is_relative_to(self.root):
+            return False
+        name = path.relative_to(self.root).as_posix()
+        return name == "." or name in self.files or any(each.startswith(f"{name}/") for each in self.files)
+
+    def stamps(self) -> dict[str, int]:
+        """When each file was last written, by which a change that was taken back still shows."""
+        stamps, root = {}, f"{self.root}/"
+        for name, content in self.files.items() if self.git else ():
+            with suppress(OSError):
+                if not content.startswith(files.SUBMODULE):
+                    stamps[name] = os.lstat(root + name).st_mtime_ns
+        return stamps
+
+    def changed(self, stamps: dict[str, int] | None = None) -> list[str]:
+        """The files that differ from the start, or were written since `stamps`. Only a repository is watched."""
+        if not self.git:
+            return []
+        now = self._read()[0]
+        names = {name for name, _ in now.items() ^ self.files.items()} if now != self.files else set()
+        if stamps and (later := self.stamps()) != stamps:
+            names |= {name for name, _ in later.items() ^ stamps.items()}
+        # Another `try` may have begun to write to its log, which was empty at the start.
+        return sorted(names - self._outputs.among([name for name in self.untracked if name in names]))
+
+    def _read(self) -> tuple[Files, Files, list[str]]:
+        """All files, those of them that may differ from HEAD, and the untracked ones."""
+        seen: list[str] = []
+        is_no_code = cache(lambda folder: folder == self._work_folder or is_tooling(folder))
+
+        def left_out(untracked: Collection[str]) -> set[str]:
+            folders = {name: [self.root / each for each in Path(name).parents][:-1] for name in untracked}
+            rest = [name for name in untracked if not any(map(is_no_code, folders[name]))]
+            seen.extend(rest)
+            return {*untracked} - {*rest} | self._outputs.among(rest)
+
+        if self.git:
+            found, changed = files.in_work_tree(self.git, self.root, self.pathspecs, left_out)
+        else:
+            starts = [] if self._name else [self.root / path for path in self.paths or ["."]]
+            found, changed = files.in_folder(self.root, starts, is_no_code, left_out), {}
+        return found, changed, [name for name in seen if name in found]
+
+    def _check_paths(self) -> None:
+        """A misspelt path would let every change pass unmeasured."""
+
+        def matches(path: str) -> bool:
+            if not self.git:
+                return (self.root / path).exists()
+            return bool(self.git("ls-files", "--cached", "--others", "--exclude-standard", "--", path))
+
+        if idle := [path for path in self.paths if not path.startswith(EXCLUDING) and not matches(path)]:
+            raise Misuse(f"`paths` names {listing(idle)}, where there is no file of the code.")

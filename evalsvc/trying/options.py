@@ -1,0 +1,68 @@
+"""What `try` and the runner are told, by the names of their flags."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import platformdirs
+
+from evalsvc.contract.answer import Json
+from evalsvc.contract.result import ReadingOptions
+
+Runs: TypeAlias = str | Callable[[str], Any]  # a line for /bin/sh, or a function of a task
+
+EXPORTING = ("format", "path", "dataset", "task_prefix", "agent", "model", "effort", "source_url", "source_sha256")
+COUNTING = ("errors_as_zero", "ignore_other_tasks")
+
+
+class RunningOptions(ReadingOptions, total=False):
+    base: str | None
+    setup: str | None
+    share: Sequence[str]
+    paths: Sequence[str]
+    timeout: int | None
+    work_dir: str | os.PathLike[str] | None
+    errors_as_zero: Sequence[str]
+    ignore_other_tasks: bool
+    # The rest say how the plan is exported.
+    format: str
+    path: str | None
+    dataset: str | None
+    task_prefix: str | None
+    agent: str | None
+    model: str | None
+    effort: str | None
+    source_url: str | None
+    source_sha256: str | None
+
+
+class TryOptions(RunningOptions, total=False):
+    label: str | None
+    baseline_command: Runs | None
+    max_usd: float | None
+    max_retries: int
+    configuration: str | None
+    metadata: Json
+    baseline: Sequence[str]
+    accept: Sequence[str]
+
+
+def for_the_client(options: Mapping[str, Any], purpose: str) -> Json:
+    """The fields of a `Setting` that hold the client's keywords, and its folder."""
+
+    def some(names: Sequence[str]) -> Json:
+        return {name: options[name] for name in names if options.get(name)}
+
+    home = options.get("work_dir") or os.environ.get("EVALSVC_WORK_DIR") or platformdirs.user_state_path("evalsvc")
+    return {
+        "exporting": some(EXPORTING),
+        "reading": some(list(ReadingOptions.__annotations__)),
+        "counting": some(COUNTING),
+        "work_folder": Path(home).absolute() / purpose,
+    }
+
+
+def as_list(values: Sequence[str] | None) -> list[str]:
+    """A single name must not be taken for a list of letters."""
+    return [values] if isinstance(values, str) else list(values or ())
