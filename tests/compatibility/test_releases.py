@@ -22,6 +22,9 @@ RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 REWRITTEN = "runs/migrations/0003_derive_from_stored_results.py"
 ITS_HASH = "6e9634c3444d584871fe86e3c50a35dd44de191c23c623eb6115efa1c472d358"
 
+# The schema of 0.2.0 listed this attribute of the client's objects, which no answer ever held.
+NEVER_SENT = "/properties/json is gone"
+
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -60,7 +63,8 @@ def test_a_stored_backup_restores_with_equal_answers(release, tmp_path):
 
 @every_release
 def test_the_schema_and_the_flags_only_grow(release):
-    assert list(lost_from_schema(promised(release, "schema"), promises.schema())) == []
+    lost = lost_from_schema(promised(release, "schema"), promises.schema())
+    assert [each for each in lost if not each.endswith(NEVER_SENT)] == []
     assert set(promised(release, "flags")) <= set(promises.flags())
 
 

@@ -126,7 +126,7 @@ def test_a_limit_refuses_the_first_excess_and_names_its_setting(api, limit, name
     assert (refusal["code"], refusal["limit"]) == ("too_large", name)
     assert f"EVALSVC_MAX_{name.upper()}" in refusal["detail"]
     limit(**{name: size})
-    assert "code" not in request(api)
+    assert "detail" not in request(api)
 
 
 def test_nesting_past_pythons_own_limit_is_a_413(api):

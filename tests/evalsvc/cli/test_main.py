@@ -68,12 +68,18 @@ REQUESTS = {
     "experiment": ExperimentCreateSerializer,
     "schedule": ScheduleCreateSerializer,
 }
+# These come from the files that are read, or from `try`.
+NOT_FOR_PEOPLE = {
+    "submit": {"file", "results", "notes", "command"},
+    "baseline": {"commits", "comparison", "recheck", "if_current"},
+    "compare": {"await_control"},
+}
 
 
 @pytest.mark.parametrize("name", REQUESTS)
 def test_each_field_of_a_request_is_a_flag(name):
     flags = {flag for option in main.get_command(click.Context(main), name).params for flag in option.opts}
-    fields = REQUESTS[name]().fields.keys() - ({"file", "results", "notes"} if name == "submit" else set())
+    fields = REQUESTS[name]().fields.keys() - NOT_FOR_PEOPLE.get(name, set())
     assert {f"--{field.replace('_', '-')}" for field in fields} <= flags
 
 
