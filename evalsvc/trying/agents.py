@@ -28,15 +28,17 @@ class Agent:
     command: Runnable
     exporting: Json
     here: Place
+    subfolder: Path = Path()
     code: str = ""
     commit: str = ""
     base: str = ""
 
     @cached_property
     def identity(self) -> str:
-        """Of its command. The export can name the agent and the model, so its flags are a part."""
+        """Of its command, with the place where it runs and the export's flags, which can name the model."""
         return digest(
             self.command.identity,
+            self.subfolder.as_posix(),
             {name: value for name, value in self.exporting.items() if value not in (None, "json")},
         )
 
@@ -59,6 +61,10 @@ class Agent:
 class WorkingCopy(Agent):
     tree: WorkTree
     _stamps: dict[str, int] = field(default_factory=dict)
+
+    def refuse_other_copies(self) -> None:
+        if self.tree.git and isinstance(self.command, Command):
+            isolation.refuse_other_copies(self.tree, self.command.line, self.here.variables)
 
     def prepare(self) -> Place:
         self._stamps = self.tree.stamps()
@@ -88,9 +94,14 @@ class Checkouts:
 
     def agent_at(self, commit: str, code: str | None = None) -> Agent:
         """`code` is what a run of that commit already has, perhaps from other `paths`."""
-        code = code or self.tree.code_at(commit)
         return _InCheckout(
-            command=self.command, exporting=self.exporting, here=self.here, checkouts=self, commit=commit, code=code
+            command=self.command,
+            exporting=self.exporting,
+            here=self.here,
+            subfolder=self.tree.subfolder,
+            checkouts=self,
+            commit=commit,
+            code=code or self.tree.code_at(commit),
         )
 
     def place_of(self, commit: str) -> Place:
@@ -103,7 +114,7 @@ class Checkouts:
         tree, line = self.tree, self.command.line
         self.listener.note(f"Checking out {commit[:SHORT_COMMIT]}.")
         with checked_out(tree, commit, self.share, self.work_folder) as root:
-            (folder := root / tree.folder.relative_to(tree.root)).mkdir(parents=True, exist_ok=True)
+            (folder := root / tree.subfolder).mkdir(parents=True, exist_ok=True)
             if self.setup:
                 variables = isolation.variables_for_setup(isolation.variables_for(tree, root, self.here.variables))
                 if exit_code := self.setup.run(Place(variables, folder), Call({})):

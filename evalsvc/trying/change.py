@@ -8,15 +8,15 @@ from evalsvc.contract.answer import Json
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.plans import Plan
-from evalsvc.contract.runs import PATCH_ID, Role, Run
+from evalsvc.contract.runs import KEY, PATCH_ID, Role, Run
 from evalsvc.contract.wording import counted
-from evalsvc.refusal import Misuse, Refusal, did_you_mean
+from evalsvc.refusal import Misuse, Refusal, did_you_mean, listing
 from evalsvc.trying.agents import Runnable
 from evalsvc.trying.code import history
 from evalsvc.trying.command import Command, shell_line
 from evalsvc.trying.digests import digest
 from evalsvc.trying.functions import Function
-from evalsvc.trying.main_line import FRESH_FOR, LONGEST_LABEL, MainLine
+from evalsvc.trying.main_line import LONGEST_LABEL, MainLine
 from evalsvc.trying.measuring import Measurement, disk_failure, lacking_in, runs_of
 from evalsvc.trying.options import Runs, TryOptions, as_list, for_the_client
 from evalsvc.trying.project import Project, opened
@@ -46,6 +46,7 @@ class Evaluation:
         self.comparison: Comparison | None = None
         self.spending: Spending | None = None
         self._candidate: list[Measurement] = []
+        self._remarks: list[Notice] = []
 
     def decide(self) -> Comparison | None:
         """None if nothing within `paths` has changed."""
@@ -57,15 +58,31 @@ class Evaluation:
         name = str((options.get("metadata") or {}).get("commit") or "")
         try:
             with opened(self.setting, self._command, options, self._baseline_command, name) as project:
-                return self._evaluate(project)
+                comparison = self._evaluate(project)
+                self._remark_on(comparison)
+                return comparison
         except BrokenPipeError:
             raise
         except OSError as error:
             raise disk_failure(error) from error
 
     def notices(self) -> list[Notice]:
-        """The candidate's own warnings."""
-        return [notice for run in runs_of(self._candidate) for notice in run.warnings]
+        """The candidate's own warnings, and what only this machine knows."""
+        return [*(notice for run in runs_of(self._candidate) for notice in run.warnings), *self._remarks]
+
+    def _remark_on(self, comparison: Comparison | None) -> None:
+        if not comparison:
+            return
+        has_finding = comparison.decision != "inconclusive" or comparison.score.suspected_loss
+        if has_finding and not (comparison.control or comparison.confirms) and (why := self._main.why_no_control):
+            detail = f"No control could be run, so the change may not be the cause. About the baseline: {why}"
+            self._remarks.append(Notice("no_control", detail))
+        if outputs := self._project.tree.new_outputs:
+            detail = f"Taken for the command's output, and so for no part of the code: {listing(outputs)}."
+            void = f"If the agent reads any, start afresh: evalsvc void {comparison.candidate[0][-8:]} --reason WHY"
+            self._remarks.append(Notice("taken_for_output", f"{detail} {void}"))
+        for remark in self._remarks:
+            self.setting.note(remark.detail)
 
     def _runnable(self, given: Runs, flag: str) -> Runnable:
         if isinstance(given, str):
@@ -85,6 +102,7 @@ class Evaluation:
         names = as_list(self._options.get("baseline"))
         named = self.client.runs_near(names, plan=setting.plan, harness=setting.harness) if names else []
         self._check_before_spending(named)
+        project.candidate.refuse_other_copies()
         with setting.locked(key, "the same command, which is still running") as lock:
             self._spending.load()
             self._main = main = MainLine(
@@ -132,9 +150,13 @@ class Evaluation:
 
     def _load_candidate(self, key: str) -> None:
         """One run that grows by stage, or a run for each round."""
-        shift = self._main.last_shift()
+        shift, since = self._main.last_shift(), None
+        if shift:  # Of the older runs, only one that has met the new baseline is known to be of its time.
+            runs = self.client.page("runs", limit=1, plan=self.setting.plan, metadata={KEY: digest(key, 1)}).results
+            last = self._last_verdict(runs)
+            since = runs[0].created_at if last and set(last.baseline) & set(shift.runs) else shift.created_at
         for number in range(1, self.setting.plan.rounds + 1):
-            each = self._own_run("candidate", digest(key, number), not_before=shift and shift - FRESH_FOR)
+            each = self._own_run("candidate", digest(key, number), not_before=since)
             each.recover()
             self._candidate.append(each)
         if runs := runs_of(self._candidate):
@@ -166,8 +188,14 @@ class Evaluation:
             return None
         if last.next_step and last.next_step.action in CAN_STILL_CHANGE:
             return None
+        if last.control and last.control.commit not in ("", self._project.base):
+            return None
         has_met_it = last.control and main.baseline and last.control.baseline == main.baseline.id
-        return last if has_met_it or set(last.baseline) <= {run.id for run in runs_of(main.runs)} else None
+        # A baseline that other commits have pulled down would forgive this change its own loss.
+        move = main.baseline.move if main.baseline and (last.against or last.control) else None
+        if has_met_it or (move and move.cause == "commits"):
+            return last
+        return last if set(last.baseline) <= {run.id for run in runs_of(main.runs)} else None
 
     def _last_verdict(self, runs: Sequence[Run]) -> Comparison | None:
         found = self.client.page("comparisons", limit=1, candidate=runs[0].id, void=False).results if runs else []

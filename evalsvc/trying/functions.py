@@ -3,14 +3,17 @@
 import hashlib
 import json
 import secrets
+import site
+import sys
+import sysconfig
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from inspect import isbuiltin, isclass, iscode, isfunction, ismodule
+from inspect import getmodule, isbuiltin, isclass, iscode, isfunction, ismodule
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 from evalsvc.refusal import Misuse
@@ -63,7 +66,7 @@ def _state(value: Any, within: list[Any]) -> Any:
     if any(value is each for each in within):
         return "itself"
     inner = partial(_state, within=[*within, value])
-    if ismodule(value) or isbuiltin(value) or (isclass(value) and value.__module__ != "__main__"):
+    if isbuiltin(value) or ((ismodule(value) or isclass(value)) and _is_installed(getmodule(value))):
         return value.__name__
     if isinstance(value, list | tuple):
         return list(map(inner, value))
@@ -74,10 +77,19 @@ def _state(value: Any, within: list[Any]) -> Any:
     if iscode(value):
         return [hashlib.sha256(value.co_code).hexdigest(), value.co_names, inner(value.co_consts)]
     if isfunction(value):
-        used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
+        reached = sys.modules | value.__globals__  # It may import a module as it runs.
+        used = {name: reached[name] for name in _names(value.__code__) if name in reached}
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         return inner((value.__code__, value.__defaults__, value.__kwdefaults__, cells, used))
     return secrets.token_hex()
+
+
+def _is_installed(module: ModuleType | None) -> bool:
+    """A module of the user's own may have been patched or reloaded."""
+    if not module or module.__name__ in sys.builtin_module_names:
+        return bool(module)
+    places = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+    return any(Path(getattr(module, "__file__", None) or "").is_relative_to(place) for place in places)
 
 
 def _names(code: CodeType) -> set[str]:

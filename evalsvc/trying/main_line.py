@@ -37,7 +37,8 @@ class MainLine:
     locks: Sequence[int] = ()
     baseline: Baseline | None = None  # the current one, unless runs were named
     runs: list[Measurement] = field(default_factory=list)
-    adopted: Sequence[Change] = ()  # the changes for which `base` is to become the baseline
+    adopted: Sequence[Change] = ()  # the merged changes for which a new baseline is due
+    _merge: str = ""  # the commit that took in the last of them
     _standing: Sequence[Run] = ()  # those of `runs` that are the baseline already
     _first_seen: set[str] | None = None
 
@@ -50,7 +51,7 @@ class MainLine:
             )
             if serving.baseline != (self.baseline and self.baseline.id):
                 self.baseline = client.get_baseline(serving.baseline) if serving.baseline else None
-                self.adopted = self._adopted_since(self.baseline) if self.baseline else ()
+                self.adopted, self._merge = self._adopted_since(self.baseline) if self.baseline else ((), "")
             ids = () if self.adopted else serving.runs
         if self._first_seen is None:
             self._first_seen = set(ids)
@@ -94,6 +95,13 @@ class MainLine:
         )
 
     @property
+    def why_no_control(self) -> str:
+        """Nothing, if one can be run or the user has named the baseline."""
+        if self.named or self.base_agent or not self._standing:
+            return ""
+        return self.project.obstacle(self._standing[0])
+
+    @property
     def base_agent(self) -> Agent | None:
         """None where the baseline may be of another command, so that `base` would not be the unchanged agent."""
         return self.project.base_for(
@@ -115,10 +123,8 @@ class MainLine:
         self.load(1)
         if not (control and control.outcome == "moved" and (old := self.baseline) and control.baseline == old.id):
             return
-        if tree.git and base and old.commit and history.is_behind(tree.git, base, old.commit):
-            self.setting.note(
-                f"The baseline stays, since {base[:SHORT_COMMIT]} is older than it. Merge the main branch."
-            )
+        if why := self._why_it_stays(old):
+            self.setting.note(f"The baseline stays, since {why}")
             return
         recheck, commits = [], []
         if tree.git and base and old.commit:
@@ -142,15 +148,33 @@ class MainLine:
         if moved and moved.move:
             self.setting.note(f"The main line has moved, and the control is the new baseline. {moved.move.explanation}")
 
-    def last_shift(self) -> datetime | None:
-        """When the main line was last seen to have moved or drifted. Older attempts met another provider."""
+    def last_shift(self) -> Baseline | None:
+        """The last that moved or drifted, unless by its commits. Older attempts met another provider."""
         setting = self.setting
         where = {"plan": setting.plan, "harness": setting.harness, "configuration": setting.configuration}
         baselines: list[Baseline] = setting.client.page("baselines", limit=20, **where).results
         shifts = (
-            each for each in baselines if not each.void and (each.move or (each.drift and each.drift.significant))
+            each
+            for each in baselines
+            if (each.move and each.move.cause != "commits") or (each.drift and each.drift.significant)
         )
-        return next((each.created_at for each in shifts), None)
+        return next((each for each in shifts if not each.void), None)
+
+    def _why_it_stays(self, baseline: Baseline) -> str:
+        git, base = self.project.tree.git, self.project.base
+        if git and base and baseline.commit and history.is_behind(git, base, baseline.commit):
+            return f"{base[:SHORT_COMMIT]} is older than it. Fetch and merge the main branch."
+        if base and self._last_that_may_serve(baseline) != base:
+            return f"{base[:SHORT_COMMIT]} is not on the main branch, or not pushed."
+        return ""
+
+    def _last_that_may_serve(self, baseline: Baseline) -> str | None:
+        """A base that is another open change must not become the baseline, unless the team's line is that branch."""
+        git, base = self.project.tree.git, self.project.base
+        if not (git and base):
+            return base
+        start = baseline.commit and git.commit(baseline.commit)
+        return base if start and history.on_the_main_line(git, start) != start else history.on_the_main_line(git, base)
 
     def _is_known(self, runs: Sequence[Run]) -> bool:
         """Whether the baseline is the one that the user had in mind, and not one that was adopted since."""
@@ -159,7 +183,8 @@ class MainLine:
     def _agent(self, runs: Sequence[Run]) -> Agent | None:
         """The one that may add to these runs, or without any make the baseline."""
         if not runs:
-            return self.project.base_for(None)
+            checkouts = self.project.checkouts
+            return checkouts.agent_at(self._merge) if checkouts and self.adopted else self.project.base_for(None)
         return self.project.agent_for(runs[0], is_known=self._is_known(runs))
 
     def _changes(self) -> list[Change]:
@@ -168,17 +193,19 @@ class MainLine:
         changes = setting.client.trend(setting.plan, harness=setting.harness).changes
         return [each for each in changes if each.patch_id and each.command == self.project.candidate.identity]
 
-    def _adopted_since(self, baseline: Baseline) -> list[Change]:
-        project, git = self.project, self.project.tree.git
-        if project.outside or not (git and project.checkouts and project.base):
-            return []
+    def _adopted_since(self, baseline: Baseline) -> tuple[Sequence[Change], str]:
+        """With the commit that is to be the baseline. A later one would forgive what was lost after the merge."""
+        project, tree, git = self.project, self.project.tree, self.project.tree.git
+        if project.outside or not (git and project.checkouts and (end := self._last_that_may_serve(baseline))):
+            return (), ""
         changes = [each for each in self._changes() if each.configuration == self.setting.configuration]
         adopted = [each for each in changes if each.decision == "adopt" and not each.adopted]
-        if baseline.commit:
-            start = git.commit(baseline.commit)
-            return history.merged_between(project.tree, start, project.base, adopted) if start else []
-        later = (each for each in adopted if each.ran_at > baseline.ran_at and git.commit(each.base))
-        return [each for each in later if history.merged_between(project.tree, each.base, project.base, [each])]
+        if not baseline.commit:
+            later = (each for each in adopted if each.ran_at > baseline.ran_at and git.commit(each.base))
+            return [each for each in later if history.merged_between(tree, each.base, end, [each])], end
+        if (start := git.commit(baseline.commit)) and (merged := history.merged_between(tree, start, end, adopted)):
+            return merged, history.last_merge(tree, start, end, merged)
+        return (), ""
 
     def _fresh_runs(
         self, role: Role, agent: Agent, key: str, stage: int, beside: Sequence[Measurement] = ()

@@ -67,7 +67,10 @@ class Project:
         if made and self.outside:
             return "It was set after this began, so --baseline-command may not stand for it. If it does, go again."
         if made and made.commit and self.tree.git and not self.tree.git.commit(made.commit):
-            return f"This clone lacks its commit {made.commit[:SHORT_COMMIT]}. {history.FETCH} {BY_COMMAND}"
+            return (
+                f"This clone lacks its commit {made.commit[:SHORT_COMMIT]}. {history.FETCH} If that commit was never "
+                "pushed, void the baseline's run, and the base is measured in its place."
+            )
         if not self.checkouts:
             return f"Only a command in a Git repository can be run on another commit. {BY_COMMAND}"
         return f"It records no commit that could be run. {BY_COMMAND}"
@@ -88,6 +91,8 @@ def opened(
     if tree.git:
         try:
             found = history.base_of(tree.git, base)
+            if not base and tree.code == tree.code_at(found):  # Then the commits that are not pushed are the change.
+                found = history.on_the_main_line(tree.git, found)
         except Refusal as refusal:
             if base or refusal.code != "no_base":
                 raise
@@ -103,7 +108,13 @@ def opened(
         yield Project(
             tree=tree,
             candidate=WorkingCopy(
-                command=command, tree=tree, code=tree.code, commit=tree.commit, base=found or "", **shared
+                command=command,
+                tree=tree,
+                subfolder=tree.subfolder,
+                code=tree.code,
+                commit=tree.commit,
+                base=found or "",
+                **shared,
             ),
             outside=Agent(command=baseline_command, **shared) if baseline_command else None,
             checkouts=checkouts,

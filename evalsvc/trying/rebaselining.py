@@ -115,7 +115,7 @@ def _is_named(baseline: Baseline) -> bool:
 def _agent_for(baseline: Baseline | None, project: Project) -> Agent:
     """The baseline's own commit, so that no merge since can pass for drift."""
     here, git = project.candidate, project.tree.git
-    unknown = Agent(command=here.command, exporting=here.exporting, here=here.here)
+    unknown = Agent(command=here.command, exporting=here.exporting, here=here.here, subfolder=here.subfolder)
     if not baseline:
         return project.base_for(None) or unknown
     if baseline.command not in (None, here.identity):

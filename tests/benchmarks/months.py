@@ -59,7 +59,7 @@ class Team:
     def __init__(self, world, seed, *, stays):
         self.world, self.rng, self.stays = world, np.random.default_rng(seed), stays
         self.main = self.provider = self.passes = 0.0
-        self.baseline, self.rivals, self.moves = Side(0.0), [], []
+        self.baseline, self.rivals, self.moves, self.has_blamed = Side(0.0), [], [], False
 
     def cover(self, side, stage):
         world = self.world
@@ -74,7 +74,8 @@ class Team:
     def passes_gate(self, change=0.0):
         """A pull request that passes is merged."""
         verdict = self._decide(Side(self.main + change))
-        if verdict.decision == "reject" or verdict.score.finding == "worse" or verdict.score.suspected_loss:
+        self.has_blamed = verdict.decision == "reject" or verdict.score.finding == "worse"
+        if self.has_blamed or verdict.score.suspected_loss:
             return False
         self.main += change
         if verdict.decision == "adopt" or not self.stays:

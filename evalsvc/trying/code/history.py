@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,6 +35,13 @@ def base_of(git: Git, named: str | None) -> str:
     return base
 
 
+def on_the_main_line(git: Git, commit: str) -> str:
+    """The newest commit in its history that the whole team has. Without a main branch, that is the commit itself."""
+    branches = _main_branches(git) + list(filter(git.commit, _places_of("develop")))
+    tips = [each for each in branches if each.startswith("refs/remotes/")] or branches
+    return (tips and git.ask("merge-base", commit, *tips)) or commit
+
+
 def _no_base(why: str) -> Refusal:
     return Refusal.impossible("no_base", f"The commit that the change was made on is not known. {why} {FETCH}")
 
@@ -46,10 +54,13 @@ def _main_branches(git: Git) -> list[str]:
     # A clone of somebody's working folder takes whichever branch was checked out there for the default.
     is_doubtful = default != "develop" and git.ask("symbolic-ref", "--quiet", "HEAD") == f"refs/heads/{default}"
     for name in MAIN_BRANCHES if is_doubtful else [default, *MAIN_BRANCHES]:
-        places = (f"refs/heads/{name}", f"refs/remotes/origin/{name}", f"refs/remotes/upstream/{name}")
-        if found := [place for place in places if place in branches]:
+        if found := [place for place in _places_of(name) if place in branches]:
             return found
     return branches if len(branches) == 1 and not git.own_file("shallow").exists() else []
+
+
+def _places_of(branch: str) -> list[str]:
+    return [f"refs/{place}/{branch}" for place in ("heads", "remotes/origin", "remotes/upstream")]
 
 
 def label_of(tree: WorkTree, base: str | None) -> str:
@@ -114,6 +125,17 @@ def merged_between(tree: WorkTree, start: str, end: str, changes: Sequence[Chang
         or change.patch_id in patches
         or change.code == tree.code_at(end) != tree.code_at(start)
     ]
+
+
+def last_merge(tree: WorkTree, start: str, end: str, changes: Sequence[Change]) -> str:
+    """The first commit of the main line that holds all these changes, which `end` does."""
+    assert tree.git
+    commits = tree.git("rev-list", "--first-parent", "--reverse", f"{start}..{end}").split()
+
+    def holds_all(commit: str) -> bool:
+        return len(merged_between(tree, start, commit, changes)) == len(changes)
+
+    return commits[bisect_left(commits, True, hi=len(commits) - 1, key=holds_all)]
 
 
 def commits_between(tree: WorkTree, start: str, end: str, changes: Sequence[Change]) -> list[Commit]:

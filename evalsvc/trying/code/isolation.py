@@ -20,6 +20,7 @@ OWN_ENVIRONMENT = (
     "Give --setup a command that builds the checkout an environment of its own, such as "
     "`python -m venv .venv && .venv/bin/pip install -e .` or `npm ci`."
 )
+RECIPES = {"make": "Makefile", "just": "justfile", "npm": "package.json"}
 _WORD = re.compile(r"""[^\s'"`;&|<>()=:,]+""")
 _PYTHON = re.compile(r"(python|pypy)[\d.]*")
 # It prints where an interpreter imports from, and the folders that packages were installed from.
@@ -44,9 +45,7 @@ def variables_for(tree: WorkTree, root: Path, variables: Mapping[str, str]) -> d
         for name, value in variables.items()
         if name not in LOCATION_VARIABLES
     }
-    marks = (
-        mark for folder in (root / tree.folder.relative_to(tree.root), root) for mark in folder.glob("*/pyvenv.cfg")
-    )
+    marks = (mark for folder in (root / tree.subfolder, root) for mark in folder.glob("*/pyvenv.cfg"))
     if own := next((mark.parent for mark in marks if not mark.parent.is_symlink()), None):
         found |= {"VIRTUAL_ENV": str(own), "PATH": os.pathsep.join([str(own / "bin"), found.get("PATH", os.defpath)])}
     return found
@@ -69,7 +68,7 @@ def refuse_the_working_copy(
     tree: WorkTree, line: str, root: Path, folder: Path, variables: Mapping[str, str], share: Sequence[str]
 ) -> None:
     """`folder` is where the command will run, inside the checkout at `root`."""
-    words = _words(line, folder, variables)
+    words = _words(" ".join([line, *share]), folder, variables)
     for path in (Path(word) for word in words if word.startswith("/")):
         if tree.holds_code(path):
             raise _same_code(f"the command names {path}", "Write that path relative to the folder in which `try` runs.")
@@ -77,9 +76,36 @@ def refuse_the_working_copy(
     for link in (*programs, *_links(tree, root, share)):
         if tree.holds_code(link):
             raise _same_code(f"{link.name} is a link to {link.resolve()}", OWN_ENVIRONMENT)
-    for python in _pythons(programs, folder, variables):
-        if source := next(filter(tree.holds_code, _sources(python, folder, variables)), None):
-            raise _same_code(f"{python} has the code of {source} installed", OWN_ENVIRONMENT)
+    shared = [python for path in share for python in (folder / path).glob("bin/python")]
+    for python in {*_pythons(programs, folder, variables), *shared}:
+        for source in _sources(python, folder, variables):
+            if tree.holds_code(source) or _is_in_another_copy(tree, root, source):
+                raise _same_code(f"{python} has the code of {source} installed", OWN_ENVIRONMENT)
+
+
+def refuse_other_copies(tree: WorkTree, line: str, variables: Mapping[str, str]) -> None:
+    """In a second work tree or clone, the first one's environment is often still active."""
+    folder = tree.folder
+    for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
+        for source in _sources(python, folder, variables):
+            if _is_in_another_copy(tree, tree.root, source):
+                detail = (
+                    f"{python} has the code of {source} installed, so the command would not run this work tree's. "
+                    "Nothing was run. Install this one in an environment of its own."
+                )
+                raise Refusal.conflict("same_code", detail)
+
+
+def _is_in_another_copy(tree: WorkTree, own: Path, path: Path) -> bool:
+    """Whether it is code in a work tree or a clone of the same repository, other than the one at `own`."""
+    path = path.resolve()
+    copy = next((each for each in (path, *path.parents) if os.path.lexists(each / ".git")), None)
+    if not (tree.git and tree.head and copy and copy != own and tree.holds_code(tree.root / path.relative_to(copy))):
+        return False
+    with suppress(Refusal):  # Git does not read a repository of another owner.
+        head = Git(copy).commit("HEAD")
+        return bool(Git(copy).commit(tree.head) or (head and tree.git.commit(head)))
+    return False
 
 
 def refuse_the_checkout(line: str, root: Path, variables: Mapping[str, str]) -> None:
@@ -100,7 +126,7 @@ def _same_code(why: str, way_out: str) -> Refusal:
 
 
 def _words(line: str, folder: Path, variables: Mapping[str, str]) -> list[str]:
-    """Those of the command, and of the scripts that it names."""
+    """Those of the command, and of the scripts and recipes that it names."""
 
     def words_of(text: str) -> list[str]:
         text = re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), text.replace("#!", " "))
@@ -109,7 +135,7 @@ def _words(line: str, folder: Path, variables: Mapping[str, str]) -> list[str]:
         return [word for word in dict.fromkeys(words) if len(word) < 250]
 
     words = words_of(line)
-    for script in [folder / word for word in words] + _programs(words, folder, variables):
+    for script in [folder / RECIPES.get(word, word) for word in words] + _programs(words, folder, variables):
         with suppress(OSError, UnicodeDecodeError):
             if script.is_file() and script.stat().st_size <= LONGEST_SCRIPT:
                 words += words_of(script.read_text())
@@ -139,8 +165,6 @@ def _links(tree: WorkTree, root: Path, share: Sequence[str]) -> Iterator[Path]:
     """The commit's own, and those among shared packages, which `npm link` and workspaces make."""
     committed = files.in_commit(Git(root), "HEAD", ())
     yield from (root / name for name, content in committed.items() if content.startswith(files.LINK))
-    folders = [tree.folder / path for path in share] + [
-        *(root / tree.folder.relative_to(tree.root)).glob("node_modules")
-    ]
+    folders = [tree.folder / path for path in share] + [*(root / tree.subfolder).glob("node_modules")]
     for folder in folders:
         yield from filter(Path.is_symlink, (*folder.glob("*"), *folder.glob("@*/*")))

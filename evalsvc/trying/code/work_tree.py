@@ -34,6 +34,7 @@ class WorkTree:
         )
         root = root_of(self.folder)
         self.root, self.git = root or self.folder, Git(self.folder) if root else None
+        self.subfolder = self.folder.relative_to(self.root)
         self.pathspecs = [*paths] if any(not path.startswith(EXCLUDING) for path in paths) else [":/", *paths]
         self.head = self.git.commit("HEAD") if self.git else None
         records = self.git.own_file("evalsvc-outputs") if self.git else None
@@ -41,6 +42,7 @@ class WorkTree:
             records = platformdirs.user_state_path("evalsvc") / "outputs" / digest(self.root)
         self._outputs = Outputs(self.root, records)
         self._codes: dict[str, str] = {}
+        self._outputs_seen: list[set[str]] = []  # at each reading
 
     @cached_property
     def _at_start(self) -> tuple[Files, Files, list[str]]:
@@ -83,11 +85,21 @@ class WorkTree:
         return self._outputs.session(self.untracked)
 
     def holds_code(self, path: Path) -> bool:
-        """Whether that is one of its files, or a folder with one."""
+        """Whether that is one of its files, or a folder with one. Those outside `paths` count too."""
         if not (path := path.resolve()).is_relative_to(self.root):
             return False
         name = path.relative_to(self.root).as_posix()
-        return name == "." or name in self.files or any(each.startswith(f"{name}/") for each in self.files)
+        return name == "." or name in self._names or any(each.startswith(f"{name}/") for each in self._names)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        tracked = self.git("ls-files", "-z", "--full-name", ":/").split("\0")[:-1] if self.git and self.paths else ()
+        return {*self.files, *tracked}
+
+    @property
+    def new_outputs(self) -> list[str]:
+        """The files that appeared since the start, and were taken for the command's."""
+        return sorted(self._outputs_seen[-1] - self._outputs_seen[0]) if self._outputs_seen else []
 
     def stamps(self) -> dict[str, int]:
         """When each file was last written, by which a change that was taken back still shows."""
@@ -112,13 +124,15 @@ class WorkTree:
     def _read(self) -> tuple[Files, Files, list[str]]:
         """All files, those of them that may differ from HEAD, and the untracked ones."""
         seen: list[str] = []
+        self._outputs_seen.append(outputs := set[str]())
         is_no_code = cache(lambda folder: folder == self._work_folder or is_tooling(folder))
 
         def left_out(untracked: Collection[str]) -> set[str]:
             folders = {name: [self.root / each for each in Path(name).parents][:-1] for name in untracked}
             rest = [name for name in untracked if not any(map(is_no_code, folders[name]))]
             seen.extend(rest)
-            return {*untracked} - {*rest} | self._outputs.among(rest)
+            outputs.update(written := self._outputs.among(rest))
+            return {*untracked} - {*rest} | written
 
         if self.git:
             found, changed = files.in_work_tree(self.git, self.root, self.pathspecs, left_out)

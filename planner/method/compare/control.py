@@ -105,10 +105,18 @@ def cause_of_move(at: AtStage, control: Control, baseline: Arm, moved: Arm, rech
 
 
 def _attributions(verdict: Verdict, at: AtStage, baseline: Arm, control: Arm, candidate: Arm) -> Iterator[Attribution]:
+    # An early finding picks out the candidates that were unlucky, so the bar rises as in O'Brien and Fleming's bounds.
+    bar = OWN_DOING_Z / math.sqrt(_information_share(verdict, at))
     for figure, is_loss in findings_to_attribute(verdict).items():
         own, of_base = at.z(figure, is_loss, control, candidate), at.z(figure, is_loss, baseline, control)
-        outcome: Blame = "stands" if own > max(OWN_DOING_Z, of_base) else "moved" if of_base > MOVED_Z else "open"
+        outcome: Blame = "stands" if own > max(bar, of_base) else "moved" if of_base > MOVED_Z else "open"
         yield Attribution(figure, is_loss, own, of_base, outcome)
+
+
+def _information_share(verdict: Verdict, at: AtStage) -> float:
+    if at.stage:
+        return at.measure.stages[at.stage - 1].information_share
+    return verdict.look.number / verdict.look.of if verdict.look else 1.0
 
 
 def _left_open(verdict: Verdict, attributions: tuple[Attribution, ...]) -> Verdict:

@@ -1,4 +1,5 @@
 import random
+import types
 
 import pytest
 
@@ -69,3 +70,15 @@ def test_a_slip_costs_nothing(client, api):
     with pytest.raises(Refusal, match="baseline-command"):
         client.try_change(old, **WHERE)
     assert api.list("charges/") == []
+
+
+def test_a_function_that_uses_a_module_of_the_users_own_is_measured_afresh(client):
+    module = types.ModuleType("own")
+
+    def agent(task):
+        return module.level + random.uniform(-0.05, 0.05)
+
+    findings = []
+    for module.level in (0.8, 0.2):
+        findings.append(client.try_change(agent, baseline_command=old, **WHERE).score.finding)
+    assert findings == ["better", "worse"]

@@ -129,7 +129,7 @@ def test_a_pull_request_from_before_the_baseline_does_not_move_it_back(tried, re
     repo.branch("old", start=old_base)
 
     assert tried(*GATE)["control"]["outcome"] == "moved"
-    assert (current(api)["commit"], moves(api), "Merge the main branch" in tried.said) == (merged, [], True)
+    assert (current(api)["commit"], moves(api), "merge the main branch" in tried.said) == (merged, [], True)
 
 
 def test_an_adopt_that_may_be_luck_is_confirmed_against_the_control(tried, repo, api, started):
@@ -285,3 +285,81 @@ def test_with_rounds_the_control_has_a_run_for_each(tried, repo, api):
     repo.branch("idle")
     found = tried(*GATE, PROVIDER=-0.3)
     assert (len(moves(api)), found["score"]["finding"] != "worse") == (1, True)
+
+
+def test_a_stacked_pull_request_does_not_move_the_baseline_onto_an_open_one(tried, repo, api, started):
+    repo.branch("loss", -0.3)
+    repo.branch("stacked", start="loss")
+    assert tried(*GATE, "--base", "loss")["control"]["outcome"] == "moved"
+    repo.branch("gain", 0.3)
+    tried()
+    repo.branch("on-gain", start="gain")
+    tried("--base", "gain")
+    assert (current(api)["commit"], moves(api)) == (repo.first, [])
+
+
+@pytest.fixture
+def pushed(repo, tmp_path):
+    repo.git("clone", "--quiet", "--bare", ".", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    repo.git("fetch", "--quiet")
+
+
+def test_commits_that_are_not_pushed_are_the_change_and_never_the_baseline(tried, repo, api, started, pushed):
+    repo.commit({"loss.level": -0.3})
+    assert tried(*GATE, exits=1)["control"]["commit"] == repo.git("rev-parse", "origin/main")
+    tried(*GATE, "--paths", "*.level", exits=1)
+
+    repo.branch("idle")
+    assert tried(*GATE)["control"]["outcome"] == "moved"
+    assert (current(api)["commit"], "not pushed" in tried.said) == (repo.first, True)
+    tried(*GATE, "--base", "origin/main", exits=1)
+
+    repo.git("push", "--quiet", "origin", "main")
+    tried(*GATE)
+    assert current(api)["commit"] == repo.git("rev-parse", "main")
+
+
+def test_a_team_whose_line_is_another_branch_moves_its_baseline_there(tried, repo, api, plan):
+    repo.branch("dev")
+    repo.branch("first", start="dev")
+    tried("--base", "dev")
+    repo.branch("idle", start="dev")
+    tried(*GATE, "--base", "dev", PROVIDER=-0.3)
+    assert len(moves(api)) == 1
+
+
+@pytest.mark.parametrize("cause", ["environment", "commits"])
+def test_a_rejected_change_is_rejected_again_after_the_main_line_fell_to_its_level(tried, repo, api, started, cause):
+    provider = -0.2 if cause == "environment" else 0
+    repo.branch("loss", -0.2)
+    tried(*GATE, exits=1)
+    repo.git("checkout", "--quiet", "main")
+    repo.commit({"pushed.level": -0.2 - provider})
+    repo.branch("idle")
+    tried(*GATE, PROVIDER=provider)
+    assert current(api)["move"]["cause"] == cause
+
+    repo.git("checkout", "--quiet", "loss")
+    again = tried(*GATE, PROVIDER=provider, exits=1)
+    assert tried(*GATE, PROVIDER=provider, exits=1)["id"] == again["id"]
+
+
+def test_a_loss_that_follows_a_merged_gain_is_not_taken_in_with_it(tried, repo, api, started):
+    repo.branch("gain", 0.3)
+    tried()
+    repo.merge("gain")
+    hotfix = repo.commit({"hotfix.level": -0.3})
+    repo.commit({"README": "Later."})
+    repo.branch("idle")
+
+    tried(*GATE)
+
+    [event] = moves(api)
+    assert (event["data"]["cause"], event["data"]["commits"][0]["commit"]) == ("commits", hotfix)
+
+
+def test_a_finding_that_can_have_no_control_says_so(tried, repo, started):
+    repo.branch("idle")
+    tried(*GATE, command=f"{COMMAND} --verbose", PROVIDER=-0.3, exits=1)
+    assert "may not be the cause" in tried.said and "another command" in tried.said

@@ -109,3 +109,22 @@ def test_an_absolute_path_or_a_linked_package_is_refused(tried, repo):
         tried("--share", "node_modules", exits=3),
     ]
     assert ({each["code"] for each in refusals}, repo.attempts()) == ({"same_code"}, [])
+
+
+@pytest.mark.parametrize("copying", [["worktree", "add", "--detach"], ["clone", "."]])
+def test_another_copys_environment_is_refused(tried, repo, editable, tmp_path, monkeypatch, copying):
+    repo.git(*copying, tmp_path / "second")
+    monkeypatch.chdir(tmp_path / "second")
+    setup = 'python -m venv --without-pip .venv && echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/own.pth"'
+    assert (tried("--setup", setup, command=BY_IMPORT, exits=3)["code"], repo.attempts()) == ("same_code", [])
+
+
+def test_what_is_shared_or_lies_outside_the_paths_cannot_lead_to_the_working_copy(tried, repo, editable, tmp_path):
+    (tmp_path / "env").rename(repo.path / ".venv")
+    repo.write({".env": f"PYTHONPATH={repo.path / 'src'}\n"})
+    refusals = [
+        tried("--share", ".venv", exits=3),
+        tried("--share", ".env", exits=3),
+        tried("--paths", "*.level", command=COMMAND.replace("agent.py", str(repo.path / "agent.py")), exits=3),
+    ]
+    assert ({each["code"] for each in refusals}, repo.attempts()) == ({"same_code"}, [])

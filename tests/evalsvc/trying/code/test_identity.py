@@ -201,3 +201,20 @@ def test_it_runs_in_the_same_subfolder_of_a_linked_work_tree(tried, repo, tmp_pa
     Path("gain.level").write_text("0.3")
     assert tried(GIT_DIR=os.devnull)["decision"] == "adopt"
     assert repo.levels("baseline") == {0.5}
+
+
+def test_the_same_command_in_another_folder_is_another_candidate(tried, repo, monkeypatch):
+    agent = {"agent.py": (repo.path / "agent.py").read_text(), "agent.level": 0.5}
+    repo.commit({f"{folder}/{name}": content for folder in "ab" for name, content in agent.items()})
+    repo.write({"b/agent.level": 0.2})
+    decisions = []
+    for folder in "ab":
+        monkeypatch.chdir(repo.path / folder)
+        decisions.append(tried()["decision"])
+    assert decisions == ["inconclusive", "reject"]
+
+
+def test_a_file_that_appears_meanwhile_is_named(tried, repo):
+    repo.branch("idle")
+    tried(DURING="echo 0 > mine.txt")
+    assert "no part of the code: mine.txt" in tried.said

@@ -69,3 +69,13 @@ def test_only_a_finding_waits_for_a_control():
     assert awaiting_control(nothing) == nothing
     waiting = awaiting_control(loss)
     assert (waiting.decision, waiting.score.finding, waiting.next_step.action) == ("continue", "unresolved", "control")
+
+
+@pytest.mark.parametrize(("sizes", "outcome"), [([10, 20, 40, 80], "open"), ([5, 10, 15, 20], "stands")])
+def test_an_early_finding_needs_more_of_the_control_than_a_last_one(sizes, outcome):
+    """The same twenty attempts are a quarter of one plan and all of the other."""
+    noise = np.resize([0.15, -0.15], (20, 1))
+    sides = (arm(scores) for scores in (np.full((20, 1), 0.5), 0.46 + noise, 0.4 + noise / 100))
+    control = compare_with_control(staged(sizes), Rules(), *sides, Context()).control
+    assert 1.28 < control.attributions[0].candidate_z < 2.56
+    assert control.outcome == outcome
