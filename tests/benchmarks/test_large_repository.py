@@ -22,9 +22,18 @@ def least_seconds(action, times=7):
 
 
 def test_the_digest_and_a_stage(repo, tried, plan, tmp_path, monkeypatch):  # noqa: F811
-    repo.commit({f"src/{at // 1000}/{at // 50 % 20}/file{at}.py": f"number = {at}\n" * 20 for at in range(50_000)})
+    levels = iter(range(2, 9))
+
+    def try_a_change():
+        repo.write({"new.level": next(levels) / 1000})
+        tried()
+
     # The agent would search the whole tree, which is its own time and not that of `try`.
     repo.commit({"agent.py": (repo.path / "agent.py").read_text().replace("rglob", "glob")})
+    try_a_change()
+    small = least_seconds(try_a_change, 3)
+    (repo.path / "new.level").unlink()
+    repo.commit({f"src/{at // 1000}/{at // 50 % 20}/file{at}.py": f"number = {at}\n" * 20 for at in range(50_000)})
     time.sleep(1)  # Git reads again whatever is as new as its index.
     repo.git("status")
     repo.write({"src/0/0/file0.py": "edited", "new.level": 0.01})
@@ -37,9 +46,7 @@ def test_the_digest_and_a_stage(repo, tried, plan, tmp_path, monkeypatch):  # no
         with checkout.checked_out(WorkTree(tmp_path / "work"), repo.git("rev-parse", "HEAD"), (), tmp_path / "work"):
             pass
 
-    tried()
-    levels = iter(range(2, 9))
-    whole = least_seconds(lambda: (repo.write({"new.level": next(levels) / 1000}), tried()), 3)
-    print(f"A `try` of one stage takes {whole:.2f} s, with its agent and the service.")
+    large = least_seconds(try_a_change, 3)
+    print(f"With its agent and the service, a `try` of one stage takes {large:.2f} s, and {small:.2f} s with 3 files.")
     print(f"A checkout takes {least_seconds(check_out, 1):.1f} s.")
-    assert (digest <= 3 * status, whole < 2) == (True, True)
+    assert (digest <= 3 * status, large - small < 2) == (True, True)

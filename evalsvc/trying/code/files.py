@@ -6,6 +6,7 @@ import stat
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -49,6 +50,12 @@ def in_work_tree(git: Git, root: Path, pathspecs: Sequence[str], left_out: LeftO
 def _in_index(git: Git, pathspecs: Sequence[str], index: dict[str, Path] | None = None) -> tuple[Files, list[str]]:
     """Also the files that Git was told not to watch, whose edits `git status` hides."""
     listed = git("ls-files", "-z", "-v", "--stage", "--full-name", "--", *pathspecs, variables=index)
+    files, unwatched = _parsed(listed)
+    return files.copy(), unwatched
+
+
+@lru_cache(maxsize=2)  # The index is read around each call, and seldom changes.
+def _parsed(listed: str) -> tuple[Files, list[str]]:
     entries = [entry.split("\t", 1) for entry in listed.split("\0")[:-1]]
     return {name: about[2:-2] for about, name in entries}, [name for about, name in entries if about[0] != "H"]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -86,7 +86,7 @@ class WorkTree:
 
     def holds_code(self, path: Path) -> bool:
         """Whether that is one of its files, or a folder with one. Those outside `paths` count too."""
-        if not (path := path.resolve()).is_relative_to(self.root):
+        if not ((path := path.resolve()).is_relative_to(self.root) and os.path.lexists(path)):
             return False
         name = path.relative_to(self.root).as_posix()
         return name == "." or name in self._names or any(each.startswith(f"{name}/") for each in self._names)
@@ -105,9 +105,11 @@ class WorkTree:
         """When each file was last written, by which a change that was taken back still shows."""
         stamps, root = {}, f"{self.root}/"
         for name, content in self.files.items() if self.git else ():
-            with suppress(OSError):
+            try:
                 if not content.startswith(files.SUBMODULE):
                     stamps[name] = os.lstat(root + name).st_mtime_ns
+            except OSError:
+                continue
         return stamps
 
     def changed(self, stamps: dict[str, int] | None = None) -> list[str]:
