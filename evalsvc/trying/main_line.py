@@ -82,6 +82,8 @@ class MainLine:
                 if is_ours and (agent := self._agent(self._standing)):
                     self._fill(self.runs, stage, agent, candidate)
                     self._set_baseline()
+        for each in self.runs:
+            each.recover(own_only=True)
 
     @property
     def needs_a_control(self) -> bool:
@@ -224,6 +226,8 @@ class MainLine:
             with self._claimed(role, key, is_covered) as is_ours:
                 if is_ours:
                     self._fill(side, stage, agent, beside)
+        for each in side:
+            each.recover(own_only=True)
         return runs_of(side)
 
     def _fill(self, side: Sequence[Measurement], stage: int, agent: Agent, beside: Sequence[Measurement]) -> None:

@@ -70,10 +70,11 @@ class Measurement:
         own = self.run and self.run.id
         return [each for each in found if (each.run == own if each.run else self._is_recent(each.changed_at))]
 
-    def recover(self) -> None:
-        """Stores what was paid for, but did not get through."""
+    def recover(self, *, own_only: bool = False) -> None:
+        """Stores and charges what did not get through. Without the run's lock, only this candidate's calls are over."""
         for batch in self.batches():
-            if not batch.settled and (kept := self._settle(batch)[1]):
+            is_over = not own_only or batch.payer == self.spending.candidate
+            if is_over and not batch.settled and (kept := self._settle(batch)[1]):
                 self.setting.note(
                     f"{counted(kept, 'result')} of an earlier call were not run again, from {batch.output}"
                 )

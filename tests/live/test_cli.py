@@ -90,7 +90,7 @@ def test_no_accident_exits_as_a_failed_gate_does(service):
 def test_the_documented_workflow_gates_and_keeps_a_title_as_text(service, tmp_path):
     client = service.bootstrap()
     plan = picked_plan(client, "nightly")
-    results = [{"task": each["task"], "score": 0.8} for each in plan["tasks"]]
+    results = [{"task": each["task"], "score": 0.8, "cost_usd": 1} for each in plan["tasks"]]
     post(client, "baselines/", runs=[post(client, "runs/", plan=plan["id"], harness="ours", results=results)["id"]])
     job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1])["jobs"]["gate"]
     programs = {

@@ -67,10 +67,12 @@ def holding_proxy(service):
         do_POST = do_GET
 
         def holds(self, when, body):
+            if self.command != "POST" or "claims" in self.path:
+                return False
             step = (when, self.path, self.headers["Idempotency-Key"] if "comparisons" in self.path else body)
             if "charges" in self.path:  # A call that is made again has another name, so a role and a kind make a step.
                 step = (when, self.path, json.loads(body)["role"], not json.loads(body)["stored"])
-            if self.command != "POST" or "claims" in self.path or step in steps:
+            if step in steps:
                 return False
             steps.append(step)
             held.set()

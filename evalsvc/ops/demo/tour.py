@@ -37,13 +37,13 @@ def tour(url: str, token: str, folder: Path) -> None:
     for label, agent in CANDIDATES.items():
         print(f"\n$ {try_line(label, agent)}", flush=True)
         line = f"{export_line(url, token, folder)}; {try_line(label, agent)} --json"
-        done = subprocess.run(["/bin/sh", "-c", line], cwd=folder, stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(["/bin/sh", "-c", line], stdout=subprocess.PIPE, check=True)
         _say("Verdict", json.loads(done.stdout)["summary"])
 
 
 def export_line(url: str, token: str, folder: Path) -> str:
     path = shlex.quote(os.fspath(folder))
-    return f'export PATH={path}:"$PATH" EVALSVC_WORK_DIR={path} EVALSVC_URL={url} EVALSVC_TOKEN={token}'
+    return f'cd {path}; export PATH="$PWD:$PATH" EVALSVC_WORK_DIR="$PWD/work" EVALSVC_URL={url} EVALSVC_TOKEN={token}'
 
 
 def try_line(label: str, agent: str) -> str:

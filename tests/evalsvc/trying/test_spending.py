@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.evalsvc.trying.conftest import TASKS
@@ -116,3 +117,21 @@ def test_a_full_disk_gives_a_comment_that_says_so(cli, repo, plan, branch, monke
         full.setattr(shutil, "disk_usage", lambda path: shutil._ntuple_diskusage(1, 1, 0))
         assert "The disk is full" in cli("try", *flags, "--command", "echo > /dev/full", exits=3).stdout
     cli("try", *flags, "--command", COMMAND)
+
+
+def test_a_charge_that_was_lost_after_the_baseline_was_stored_is_made_good(tried, repo, api, cli):
+    api.post("plans/", name="p", tasks=[{"task": f"t{at}"} for at in range(60)], stages=4)
+    repo.branch("loss", -0.3)
+
+    def network(request):
+        is_second_stage = len(repo.attempts("baseline")) > len(repo.attempts("candidate")) > 0
+        if is_second_stage and request.url.path.endswith("/charges/"):
+            return httpx.Response(503)
+        return cli.service(request)
+
+    cli.network = network
+    tried(EVALSVC_RETRY_SECONDS=0, exits=4)
+    cli.network = cli.service
+
+    assert (tried()["decision"], repo.attempts("control")) == ("reject", [])
+    assert sum(each["usd"] for each in api.list("charges/")) == pytest.approx(repo.spent())
