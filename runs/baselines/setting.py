@@ -186,7 +186,8 @@ def _drift(actor: Actor, place: _Place, pool: Pool) -> tuple[Drift | None, list[
 
 def _is_other_agent(baseline: Baseline, pool: Pool) -> bool:
     """One commit has another `code` once other paths count, so the commit is asked first."""
-    code, commit, command = pool.origin.values()
+    origin = pool.origin
+    code, commit, command = origin["code"], origin["commit"], origin["command"]
     if command and baseline.command not in ("", command):
         return True
     if is_same_commit(commit, baseline.commit):

@@ -8,7 +8,7 @@ from typing import Any
 from evalsvc.contract.explanation import MOST_FALLS, Attempt, MetricChange, TaskAttempts, moved
 from evalsvc.contract.result import Result
 from evalsvc.contract.verdict import TaskVerdict, Verdict
-from planner.method.compare.arms import pair
+from planner.method.compare.arms import pair_at
 from planner.method.compare.groups import compare_groups
 from planner.method.compare.metrics import compare_metric
 from planner.plans.groups import groups_of
@@ -30,10 +30,7 @@ def explanation_fields(before: Pool, after: Pool, verdict: Verdict) -> dict[str,
     baseline, candidate = (counted_by_task(pool.results_within(slots)) for pool in (before, after))
     changes = []
     if groups := groups_of(plan):
-        if verdict.stage:
-            pairing = pair(plan.measure.at_stage(verdict.stage), before.arm().up_to(slots), after.arm().up_to(slots))
-        else:
-            pairing = pair(plan.measure, before.arm(), after.arm())
+        pairing = pair_at(plan.measure, verdict.stage, before.arm(), after.arm())
         changes = compare_groups(pairing, groups, alpha)
     falls = (task.task for task in moved(verdict.tasks, "fell")[:MOST_FALLS])
     return {

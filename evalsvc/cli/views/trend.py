@@ -19,8 +19,9 @@ def show_trend(trend: Trend, every_row: bool) -> None:
         terminal.heading(f"Baselines of {trend.name}@{line.version} in {line.harness}")
         headers = ["Ran", "Took in", "Commit", ">Score", "95% interval", ">Cost"]
         long_table(headers, [_point_row(point) for point in reversed(line.points)], most)
-        for point in (point for point in line.points if point.move):
-            terminal.say(f"Moved on {point.ran_at:%Y-%m-%d}. {point.move and point.move.explanation}")
+        for point in line.points:
+            if point.move:
+                terminal.say(f"Moved on {point.ran_at:%Y-%m-%d}. {point.move.explanation}")
     if trend.controls:
         terminal.say()
         terminal.heading("Controls")

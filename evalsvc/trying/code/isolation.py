@@ -85,15 +85,13 @@ def refuse_the_working_copy(
 
 def refuse_other_copies(tree: WorkTree, line: str, variables: Mapping[str, str]) -> None:
     """In a second work tree or clone, the first one's environment is often still active."""
-    folder = tree.folder
-    for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
-        for source in _sources(python, folder, variables):
-            if _is_in_another_copy(tree, tree.root, source):
-                detail = (
-                    f"{python} has the code of {source} installed, so the command would not run this work tree's. "
-                    "Nothing was run. Install this one in an environment of its own."
-                )
-                raise Refusal.conflict("same_code", detail)
+    for python, source in _candidates_sources(line, variables):
+        if _is_in_another_copy(tree, tree.root, source):
+            detail = (
+                f"{python} has the code of {source} installed, so the command would not run this work tree's. "
+                "Nothing was run. Install this one in an environment of its own."
+            )
+            raise Refusal.conflict("same_code", detail)
 
 
 def _is_in_another_copy(tree: WorkTree, own: Path, path: Path) -> bool:
@@ -110,14 +108,20 @@ def _is_in_another_copy(tree: WorkTree, own: Path, path: Path) -> bool:
 
 def refuse_the_checkout(line: str, root: Path, variables: Mapping[str, str]) -> None:
     """After `setup`, which may have installed the checkout where the candidate looks."""
-    folder = Path.cwd()
-    for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
-        if any(source.resolve().is_relative_to(root) for source in _sources(python, folder, variables)):
+    for python, source in _candidates_sources(line, variables):
+        if source.resolve().is_relative_to(root):
             detail = (
                 f"The setup installed the baseline's checkout into {python}, so the candidate would run the baseline's "
                 f"code. Nothing was run. Install your own code there again. {OWN_ENVIRONMENT}"
             )
             raise Refusal.conflict("same_code", detail)
+
+
+def _candidates_sources(line: str, variables: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
+    """Each Python that the command reaches from the current folder, with each place that it imports from."""
+    folder = Path.cwd()
+    for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
+        yield from ((python, source) for source in _sources(python, folder, variables))
 
 
 def _same_code(why: str, way_out: str) -> Refusal:

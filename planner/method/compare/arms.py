@@ -157,6 +157,14 @@ def pair(measure: Measure, baseline: Arm, candidate: Arm) -> Pairing:
     return Pairing(measure, baseline, candidate, tuple(kept), tuple(left_out))
 
 
+def pair_at(measure: Measure, stage: int | None, baseline: Arm, candidate: Arm) -> Pairing:
+    """On the attempts of one stage, or without one on all."""
+    if not stage:
+        return pair(measure, baseline, candidate)
+    slots = measure.stages[stage - 1].repetitions
+    return pair(measure.at_stage(stage), baseline.up_to(slots), candidate.up_to(slots))
+
+
 def mean(values: Sequence[float]) -> float:
     """The same to the last bit in any order."""
     return math.fsum(values) / len(values)

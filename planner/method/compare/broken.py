@@ -1,12 +1,17 @@
 """Tests that used to pass and now fail. The score does not count them, so they are watched apart."""
 
-from evalsvc.contract.verdict import Broken, BrokenInArm
+from evalsvc.contract.verdict import Broken, BrokenInArm, Decision
 from planner.method.common import TOLERANCE
 from planner.method.compare.arms import Arm, Pairing, mean
 from planner.method.compare.exact import exact_test
 from planner.method.compare.findings import is_significant
 from planner.method.compare.samples import Samples
 from planner.method.measure import MeasuredTask
+
+
+def unless_broken(decision: Decision, broken: Broken | None) -> Decision:
+    """A gain that breaks more tests is a tradeoff."""
+    return "tradeoff" if decision == "adopt" and broken and broken.worse else decision
 
 
 def judge_broken(pairing: Pairing) -> Broken | None:

@@ -8,8 +8,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from evalsvc.contract.control import Attribution, Blame, Cause, Control
-from evalsvc.contract.verdict import Decision, NextStep, Verdict
-from planner.method.compare.arms import Arm, Context, Pairing, pair
+from evalsvc.contract.verdict import NextStep, Verdict
+from planner.method.compare.arms import Arm, Context, Pairing, pair_at
+from planner.method.compare.broken import unless_broken
 from planner.method.compare.cost import Costs
 from planner.method.compare.findings import DECISIONS
 from planner.method.compare.samples import TIE, Samples
@@ -54,12 +55,8 @@ class AtStage:
     measure: Measure
     stage: int | None
 
-    def cut(self, arm: Arm) -> Arm:
-        return arm.up_to(self.measure.stages[self.stage - 1].repetitions) if self.stage else arm
-
     def pair(self, before: Arm, after: Arm) -> Pairing:
-        measure = self.measure.at_stage(self.stage) if self.stage else self.measure
-        return pair(measure, self.cut(before), self.cut(after))
+        return pair_at(self.measure, self.stage, before, after)
 
     def z(self, figure: Figure, is_loss: bool, before: Arm, after: Arm) -> float:
         """Positive in the direction of the finding."""
@@ -122,9 +119,7 @@ def _information_share(verdict: Verdict, at: AtStage) -> float:
 def _left_open(verdict: Verdict, attributions: tuple[Attribution, ...]) -> Verdict:
     """The looks go on, unless the score's finding stands. After the last, only what stands decides."""
     left = _without(verdict, {each.of: each.is_loss for each in attributions if each.outcome == "open"}, "control_open")
-    decision: Decision = DECISIONS[left.score.finding][left.cost.finding]
-    if decision == "adopt" and left.broken and left.broken.worse:
-        decision = "tradeoff"
+    decision = unless_broken(DECISIONS[left.score.finding][left.cost.finding], left.broken)
     look = left.look
     if look and look.number < look.of and left.score.finding not in ("better", "worse"):
         return replace(

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from evalsvc.contract.sentences import headline, outlook, paragraph
 from evalsvc.contract.verdict import Action, ScoreVerdict, TaskInArm, TaskVerdict, Verdict
-from planner.method.compare.arms import Arm, Context, Pairing, mean, pair
-from planner.method.compare.broken import judge_broken
+from planner.method.compare.arms import Arm, Context, Pairing, mean, pair, pair_at
+from planner.method.compare.broken import judge_broken, unless_broken
 from planner.method.compare.confirming import AnyVerdict, claim_of, levels_to_confirm, withheld
 from planner.method.compare.corrections import (
     allowing_for_errors,
@@ -65,8 +65,8 @@ def worded(verdict: AnyVerdict) -> AnyVerdict:
 def _judge_stage(measure: Measure, rules: Rules, baseline: Arm, candidate: Arm, context: Context) -> Verdict:
     stages = measure.stages
     number = shared_stage(stages, baseline, candidate)
-    slots, rule = stages[number - 1].repetitions, stage_rule(stages, number).halved(context.earlier_looks)
-    pairing = pair(measure.at_stage(number), baseline.up_to(slots), candidate.up_to(slots))
+    rule = stage_rule(stages, number).halved(context.earlier_looks)
+    pairing = pair_at(measure, number, baseline, candidate)
     verdict = _judge(pairing, rules, context, rule.score, rule.cost, rule)
     step = verdict.next_step
     if step and step.action in ("next_round", "other_plan") and number < len(stages):
@@ -104,8 +104,7 @@ def _judge(
     decision, look = DECISIONS[score.finding][cost.finding], None
     if rule:
         decision, look = rule.decide(decision, _p_value_to_stop_on(score, as_zero), cost.finding)
-    if decision == "adopt" and broken and broken.worse:
-        decision = "tradeoff"
+    decision = unless_broken(decision, broken)
 
     return Verdict(
         decision=decision,
