@@ -69,6 +69,17 @@ class GroupsField(serializers.JSONField):
         }
 
 
+class ChecksumsField(serializers.DictField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(child=NameField(), **options)
+
+    def to_internal_value(self, data: Any) -> dict[str, str]:
+        if isinstance(data, dict):
+            settings.LIMITS.check("snapshot_tasks", len(data), "tasks with checksums")
+        task_field = NameField()
+        return {task_field.run_validation(task): each for task, each in super().to_internal_value(data).items()}
+
+
 FIELDS: dict[Kind, Callable[..., Any]] = {
     "name": NameField,
     "names": NameListField,
@@ -85,6 +96,7 @@ FIELDS: dict[Kind, Callable[..., Any]] = {
     "tasks": PickedTasksField,
     "selection": SelectionField,
     "groups": GroupsField,
+    "checksums": ChecksumsField,
 }
 
 

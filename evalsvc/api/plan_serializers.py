@@ -128,6 +128,7 @@ class StageSerializer(serializers.Serializer[Any]):
 
 class PlanSerializer(BriefPlanSerializer):
     groups = TypedJSONField(dict[str, list[str]])
+    checksums = TypedJSONField(dict[str, str])
     tasks = TypedJSONField(list[FrozenTask])
     stages = StageSerializer(many=True, read_only=True)
 

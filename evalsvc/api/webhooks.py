@@ -46,7 +46,7 @@ class WebhookSerializer(OwnedSerializer):
 
     class Meta:
         model = Webhook
-        fields = ["url", "active"]
+        fields = ["url", "format", "active"]
 
 
 class WebhookWithSecretSerializer(WebhookSerializer):
@@ -55,6 +55,11 @@ class WebhookWithSecretSerializer(WebhookSerializer):
 
 class WebhookUpdateSerializer(StrictSerializer):
     url = serializers.CharField(max_length=2000, required=False)
+    format = serializers.ChoiceField(
+        Webhook.Format.choices,
+        required=False,
+        help_text="By default slack for Slack's hosts, or else standard.",
+    )
     events = serializers.ListField(
         child=serializers.ChoiceField(Webhook.KINDS), required=False, help_text="Empty is all."
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 import click
 
@@ -19,10 +18,7 @@ from evalsvc.contract.conditions import ACCEPTABLE, caution
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.sentences import loss_left_open, paragraph
-from evalsvc.contract.verdict import Decision, ScoreFinding
-
-DECISIONS, SCORE_FINDINGS = get_args(Decision), get_args(ScoreFinding)
-WORDS = (*DECISIONS, *SCORE_FINDINGS, "suspected_loss")
+from evalsvc.contract.verdict import GATE_WORDS, USUAL_GATE
 
 judging = options.together(
     click.option(
@@ -40,10 +36,10 @@ judging = options.together(
     ),
     options.list_option(
         "--fail-on",
-        of=options.Word(WORDS),
+        of=options.Word(GATE_WORDS),
         needs_one=True,
         metavar="WORD,…",
-        help=f"Exit with 1 on any of {', '.join(WORDS)}. The usual gate is reject,worse,suspected_loss.",
+        help=f"Exit with 1 on any of {', '.join(GATE_WORDS)}. The usual gate is {','.join(USUAL_GATE)}.",
     ),
     click.option("--markdown", "as_markdown", is_flag=True, help="Print the verdict as a pull-request comment."),
     options.every_row,
@@ -65,11 +61,13 @@ class Gate:
         holding = {comparison.decision, score.finding, "suspected_loss" if score.suspected_loss else ""}
         return [word for word in dict.fromkeys(self.fail_on) if word in holding]
 
-    def judge(self, comparison: Comparison, names: Names, notices: Sequence[Notice] = ()) -> None:
+    def judge(
+        self, comparison: Comparison, names: Names, notices: Sequence[Notice] = (), trial: markdown.Trial | None = None
+    ) -> None:
         """Prints the verdict, and ends the command if it fails. `notices` are the run's, for the comment."""
         tripped, told, outcome = self.tripped_by(comparison), Presentation(comparison), self.outcome(comparison)
         if self.as_markdown:
-            terminal.write(markdown.verdict(comparison, names, outcome, notices).encode())
+            terminal.write(markdown.verdict(comparison, names, outcome, notices, trial).encode())
             terminal.note(paragraph(told.withdrawal, told.headline, told.caution))
         else:
             show(comparison, show_comparison, names, self.every_row)

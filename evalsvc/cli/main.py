@@ -11,6 +11,11 @@ from evalsvc.cli.exits import Exit
 
 # Section → name → where the command lies in this package, and its line in the help.
 SECTIONS = {
+    "In a repository": {
+        "init": ("commands.starting:init", "Find the harness, freeze its tasks as a plan, and write evalsvc.toml."),
+        "try": ("commands.trying:try_", "Measure this work tree against its base, until there is a decision."),
+        "login": ("commands.starting:login", "Save the service's address and a token."),
+    },
     "Plan": {
         "import": ("commands.importing:import_", "Import published trials from a file or an address."),
         "rank": ("commands.analyses:rank", "Rank a snapshot's tasks by how well each tracks the whole."),
@@ -24,7 +29,6 @@ SECTIONS = {
         "export": ("commands.plans:export", "Write a plan for Harbor, Pier, al, a sheet or a script."),
     },
     "Measure": {
-        "try": ("commands.trying:try_", "Run your own command, stage by stage, until there is a decision."),
         "inspect": ("commands.inspecting:inspect_", "Show what a file of results gives, with no service."),
         "submit": ("commands.submitting:submit", "Send a run's results, and go on to a baseline or a verdict."),
         "baseline": ("commands.verdicts:baseline", "Make runs the baseline."),
@@ -95,7 +99,8 @@ class Commands(click.Group):
 def main() -> None:
     """Plan a small agent benchmark, and learn which of score and cost to believe.
 
-    Commands reach the service at EVALSVC_URL with EVALSVC_TOKEN, and print its answer as it is with --json.
+    Commands reach the service by `evalsvc login`, or at EVALSVC_URL with EVALSVC_TOKEN. With --json, they print its
+    answer as it is.
 
     \b
     Exit codes: 0 done, 1 the gate failed, 2 usage, 3 refused, 4 unreachable,

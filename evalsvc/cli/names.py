@@ -15,6 +15,9 @@ class Names:
     def plan(self, id: str) -> str:
         return f"{self._field('plans', id, 'name')}@{self._field('plans', id, 'version')}"
 
+    def page_of(self, comparison: str) -> str:
+        return f"{self._api.address}/admin/runs/comparison/{comparison}/change/"
+
     def scale_of(self, plan: str) -> str:
         return self._field("plans", plan, "scale")
 

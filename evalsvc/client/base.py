@@ -72,7 +72,7 @@ class BaseClient:
         retry_seconds: float | None = None,
         listener: Listener | None = None,
     ) -> None:
-        """What is left out comes from EVALSVC_URL, EVALSVC_TOKEN and EVALSVC_RETRY_SECONDS."""
+        """What is left out comes from EVALSVC_URL, EVALSVC_TOKEN and EVALSVC_RETRY_SECONDS, or `evalsvc login`."""
         self.api = Api(url, token, retry_seconds, listener or Listener())
 
     def close(self) -> None:

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 
 import httpx
 
+from evalsvc.client.logins import saved_logins
 from evalsvc.contract.answer import Json
 from evalsvc.contract.listener import Listener
 from evalsvc.limits import whole_number
@@ -27,6 +28,10 @@ RETRY_SECONDS = 90  # outlasts a restart, and the rate limit's minute
 FIRST_CONTACT_SECONDS = 10  # a service that was never reached is more likely misspelt or not started
 LONGEST_PAUSE = 10
 TIMEOUT = httpx.Timeout(300, connect=10)
+
+
+class NotLoggedIn(Misuse):
+    """There is no token for the address."""
 
 
 def without_credentials(url: httpx.URL) -> str:
@@ -97,13 +102,7 @@ class Api:
     """Requests by route, such as `get("plans/", name="nightly")`, whose answers are plain JSON."""
 
     def __init__(self, url: str | None, token: str | None, retry_seconds: float | None, listener: Listener) -> None:
-        self.token = (os.environ.get("EVALSVC_TOKEN", "") if token is None else token).strip()
-        if not (self.token and self.token.isascii() and self.token.isprintable()):
-            problem = "is not a token" if self.token else "is not set"
-            what = "EVALSVC_TOKEN" if token is None else "`token`"
-            raise Misuse(f"{what} {problem}. `evalsvc bootstrap --team T --user U` prints one.")
-        text, what = (os.environ.get("EVALSVC_URL", DEFAULT_URL), "EVALSVC_URL") if url is None else (url, "`url`")
-        self.address = without_credentials(web_address(text.strip(), what)).rstrip("/").removesuffix("/api/v1")
+        self.address, self.token = _login(url, token)
         self.retry_seconds = whole_number("EVALSVC_RETRY_SECONDS") if retry_seconds is None else retry_seconds
         self.listener = listener
         self._keys = _Keys()
@@ -209,6 +208,25 @@ class Api:
         if response.has_redirect_location:
             return Unreachable(f"{answers}, towards {response.headers['Location']}. The token follows no redirect.")
         return Unreachable(f"{answers}." if status in PASSING_STATUSES else f"{answers}, and not as evalsvc does.")
+
+
+def _login(url: str | None, token: str | None) -> tuple[str, str]:
+    """The address and the token. A saved token goes to its own address only, and no other token goes there unasked."""
+    given = (os.environ.get("EVALSVC_TOKEN", "") if token is None else token).strip()
+    saved = saved_logins() if token is None and not given else {}
+    usual = os.environ.get("EVALSVC_URL", next(reversed(saved), DEFAULT_URL))
+    address = service_address(usual, "EVALSVC_URL") if url is None else service_address(url, "`url`")
+    what, secret = "EVALSVC_TOKEN" if token is None else "`token`", given or saved.get(address)
+    if not secret:
+        raise NotLoggedIn(f"{what} is not set, and no login to {address} is saved. Run `evalsvc login`.")
+    if not (secret.isascii() and secret.isprintable()):
+        raise Misuse(f"{what} is not a token. The admin makes one, and so does `evalsvc bootstrap`.")
+    return address, secret
+
+
+def service_address(text: str, what: str) -> str:
+    """Also from the address of a page, as people copy it."""
+    return re.sub(r"/(api/v1|admin(/.*)?)$", "", without_credentials(web_address(text.strip(), what)).rstrip("/"))
 
 
 def web_address(text: str, what: str) -> httpx.URL:

@@ -11,7 +11,7 @@ Reference: TypeAlias = Any  # It is a name or an object in the client, an id on 
 # A share runs from 0 to 1, while passes may be more than one. Each front end has a field for each kind.
 Kind: TypeAlias = Literal[
     "name", "names", "prose", "count", "seed", "share", "passes", "dollars", "choice",
-    "ranking", "search", "snapshot", "baseline", "tasks", "selection", "groups",
+    "ranking", "search", "snapshot", "baseline", "tasks", "selection", "groups", "checksums",
 ]  # fmt: skip
 
 SOURCES = ("ranking", "search", "tasks", "selection")
@@ -93,6 +93,10 @@ class PlanRequest(TypedDict, total=False):
     groups: Annotated[
         Mapping[str, str | Sequence[str]],
         Option("groups", "Groups", "Each task's groups, to see which kinds of task moved."),
+    ]
+    checksums: Annotated[
+        Mapping[str, str],
+        Option("checksums", "Checksums", "Of each task of the harness. Plans that differ in one share no runs."),
     ]
     test: Annotated[
         TestName,

@@ -57,6 +57,14 @@ class Draft(Answer):
     tasks: tuple[PlanTask, ...] = ()
     stages: tuple[Stage, ...] = ()
     groups: dict[str, list[str]] = field(default_factory=dict)
+    checksums: dict[str, str] = field(default_factory=dict)
+    snapshot: str | None = None
+
+    @property
+    def protocol(self) -> tuple[object, ...]:
+        """Plans that agree in this share their runs."""
+        content = {each.task: self.checksums.get(each.task) for each in self.tasks}
+        return self.fingerprint, self.test, self.margin, self.rounds, content
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +114,7 @@ class Power(Answer):
     full_score_power: float | None = None
     full_score_runs: int | None = None
     full_score_cost_usd: float | None = None
+    coin_toss_effect: float | None = None  # While the noise is unknown: the least detectable change at its largest.
 
 
 @dataclass(frozen=True, kw_only=True)

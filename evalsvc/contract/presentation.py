@@ -67,6 +67,11 @@ class Presentation:
         name = self.verdict.candidate_name
         return sentences.paragraph(name and f"“{name}” was judged.", self.headline, self.caution)
 
+    @property
+    def estimate(self) -> str:
+        row = self.findings.score_row
+        return f"{row.change} ({row.interval})"
+
     @cached_property
     def findings(self) -> Findings:
         verdict = self.verdict

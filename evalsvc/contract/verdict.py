@@ -4,7 +4,7 @@ A field that is added needs a default, since stored verdicts never gain it.
 """
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from evalsvc.contract.control import Control
 from evalsvc.contract.notice import Notice
@@ -29,6 +29,9 @@ Action: TypeAlias = Literal[
     "mend_errors",
     "control",
 ]
+
+GATE_WORDS = (*get_args(Decision), *get_args(ScoreFinding), "suspected_loss")
+USUAL_GATE = ("reject", "worse", "suspected_loss")
 
 ALPHA = 0.05
 FEWEST_VARYING_TASKS = 5

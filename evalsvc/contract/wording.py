@@ -59,3 +59,7 @@ def joined(phrases: Sequence[str]) -> str:
 
 def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
+def spent_in_words(usd: float, max_usd: float | None) -> str:
+    return f"{dollars(usd)} spent" if max_usd is None else f"{dollars(usd)} of {dollars(max_usd)} spent"

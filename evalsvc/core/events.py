@@ -34,7 +34,7 @@ def record(
 
 def _queue_deliveries(event: Event) -> None:
     webhooks = Webhook.objects.filter(team_id=event.team_id, active=True)
-    targets: list[dict[str, Any]] = [{"webhook": webhook} for webhook in webhooks if event.kind in webhook.events]
+    targets: list[dict[str, Any]] = [{"webhook": webhook} for webhook in webhooks if webhook.hears(event)]
     if settings.EMAIL_ENABLED and event.kind in EMAILED:
         addresses = Member.objects.filter(team_id=event.team_id).exclude(email="").values_list("email", flat=True)
         targets += [{"email": address} for address in set(addresses)]

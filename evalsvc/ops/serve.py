@@ -25,6 +25,8 @@ from evalsvc import startup
 from evalsvc.celery import BROKER_FOLDER, CHORE_THREADS, CHORES, JOBS, app
 from evalsvc.core import memory
 from evalsvc.core.jobs.sweeping import expire_everything
+from evalsvc.core.links import ADDRESS_FILE
+from evalsvc.ops.first_team import SERVE_LOCK
 from evalsvc.ops.supervisor import Supervisor
 from evalsvc.ops.web import Web
 
@@ -55,7 +57,7 @@ def serve(host: str, port: int, only: Collection[str] = ()) -> None:
         _reset_embedded_broker()
     _prepare_to_fork()
     if "web" in parts:
-        log.info("Serving on http://%s:%d/admin/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+        log.info("Serving on %s/admin/", _publish_address(host, listener.getsockname()[1]))
     Supervisor(parts).run()
 
 
@@ -88,7 +90,14 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-_home_lock = FileLock(settings.HOME / "serve.lock", timeout=2)
+def _publish_address(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    (settings.HOME / ADDRESS_FILE).write_text(address)
+    return address
+
+
+_home_lock = FileLock(settings.HOME / SERVE_LOCK, timeout=2)
 
 
 def _lock_home() -> None:

@@ -2,27 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 from evalsvc.contract.answer import Json
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.notice import Notice
-from evalsvc.contract.plans import Plan
+from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.runs import KEY, PATCH_ID, Role, Run
 from evalsvc.contract.wording import counted
-from evalsvc.refusal import Misuse, Refusal, did_you_mean, listing
-from evalsvc.trying.agents import Runnable
+from evalsvc.refusal import Misuse, Refusal, listing
 from evalsvc.trying.code import history
-from evalsvc.trying.command import Command, shell_line
 from evalsvc.trying.digests import digest
-from evalsvc.trying.functions import Function
 from evalsvc.trying.main_line import LONGEST_LABEL, MainLine
 from evalsvc.trying.measuring import Measurement, disk_failure, lacking_in, runs_of
-from evalsvc.trying.options import Runs, TryOptions, as_list, for_the_client
+from evalsvc.trying.options import as_list, for_the_client
 from evalsvc.trying.project import Project, opened
+from evalsvc.trying.request import Request, runnable
 from evalsvc.trying.service import Service
 from evalsvc.trying.setting import Setting
 from evalsvc.trying.spending import Spending
+from evalsvc.trying.task_sets import require_the_plans_tasks
 
 MAX_RETRIES = 2
 CAN_STILL_CHANGE = ("control", "fill_runs", "supply_costs")  # The same runs may give another verdict.
@@ -31,17 +30,14 @@ CAN_STILL_CHANGE = ("control", "fill_runs", "supply_costs")  # The same runs may
 class Evaluation:
     """One `try`. `comparison` is the last that was made, and `spending` is known, also after `decide` has raised."""
 
-    def __init__(
-        self, client: Service, command: Runs, *, plan: Any, harness: str, **options: Unpack[TryOptions]
-    ) -> None:
-        if unknown := sorted(options.keys() - TryOptions.__annotations__.keys()):
-            raise Misuse(f"There is no option {unknown[0]!r}.{did_you_mean(unknown[0], TryOptions.__annotations__)}")
+    def __init__(self, client: Service, request: Request) -> None:
+        options = request.options
         if not (max_usd := options.get("max_usd") or 0) >= 0:
             raise Misuse(f"`max_usd` must be an amount of 0 or more, not {max_usd}.")
-        self.client, self._plan, self._harness, self._options = client, plan, harness, options
-        self._command = self._runnable(command, "--command")
+        self.client, self._request, self._options = client, request, options
+        self._plan, self._harness = request.required("plan"), request.required("harness")
         unchanged = options.get("baseline_command")
-        self._baseline_command = self._runnable(unchanged, "--baseline-command") if unchanged else None
+        self._baseline_command = runnable(unchanged, "--baseline-command", options) if unchanged else None
         self._accept, self._retries = as_list(options.get("accept")), options.get("max_retries", MAX_RETRIES)
         self.comparison: Comparison | None = None
         self.spending: Spending | None = None
@@ -56,8 +52,11 @@ class Evaluation:
         where: Json = {"plan": plan, "harness": self._harness, "configuration": serving.configuration}
         self.setting = Setting(client=client, **where, **for_the_client(options, "try"))
         name = str((options.get("metadata") or {}).get("commit") or "")
+        commit = client.get_baseline(serving.baseline).commit if serving.baseline else None
+        if self._request.note:
+            self._remark(Notice("gate_of_the_base", self._request.note))
         try:
-            with opened(self.setting, self._command, options, self._baseline_command, name) as project:
+            with opened(self.setting, self._request, self._baseline_command, name, commit) as project:
                 comparison = self._evaluate(project)
                 self._remark_on(comparison)
                 return comparison
@@ -66,9 +65,14 @@ class Evaluation:
         except OSError as error:
             raise disk_failure(error) from error
 
+    @property
+    def commits(self) -> tuple[str, str]:
+        """The one that was measured, and its base."""
+        return self._project.candidate.commit, self._project.candidate.base
+
     def notices(self) -> list[Notice]:
-        """The candidate's own warnings, and what only this machine knows."""
-        return [*(notice for run in runs_of(self._candidate) for notice in run.warnings), *self._remarks]
+        """What only this machine knows, and the candidate's own warnings."""
+        return [*self._remarks, *(notice for run in runs_of(self._candidate) for notice in run.warnings)]
 
     def _remark_on(self, comparison: Comparison | None) -> None:
         if not comparison:
@@ -76,24 +80,23 @@ class Evaluation:
         has_finding = comparison.decision != "inconclusive" or comparison.score.suspected_loss
         if has_finding and not (comparison.control or comparison.confirms) and (why := self._main.why_no_control):
             detail = f"No control could be run, so the change may not be the cause. About the baseline: {why}"
-            self._remarks.append(Notice("no_control", detail))
+            self._remark(Notice("no_control", detail))
         if outputs := self._project.tree.new_outputs:
             detail = f"Taken for the command's output, and so for no part of the code: {listing(outputs)}."
             void = f"If the agent reads any, start afresh: evalsvc void {comparison.candidate[0][-8:]} --reason WHY"
-            self._remarks.append(Notice("taken_for_output", f"{detail} {void}"))
-        for remark in self._remarks:
-            self.setting.note(remark.detail)
+            self._remark(Notice("taken_for_output", f"{detail} {void}"))
 
-    def _runnable(self, given: Runs, flag: str) -> Runnable:
-        if isinstance(given, str):
-            return Command(shell_line(given.strip(), flag), self._options.get("timeout"))
-        if self._options.get("format", "json") != "json":
-            raise Misuse("A function is given each task's name, so it takes no `format`.")
-        return Function(given, is_vouched_for=flag != "--command")
+    def _remark(self, notice: Notice) -> None:
+        self._remarks.append(notice)
+        self.setting.note(notice.detail)
 
     def _evaluate(self, project: Project) -> Comparison | None:
         setting, tree, self._project = self.setting, project.tree, project
-        if project.base and project.checkouts and not project.outside and tree.code == tree.code_at(project.base):
+        project.candidate.refuse_other_copies()
+        # Also outside `paths`, or an edited task would be merged unseen, and stop every later change.
+        for notice in require_the_plans_tasks(setting, project.candidate, project.candidate.here):
+            self._remark(notice)
+        if project.checkouts and not project.outside and project.is_unchanged:
             if tree.paths:
                 return None
             setting.note("The work tree has the code of its base, so any difference comes from outside the repository.")
@@ -102,7 +105,6 @@ class Evaluation:
         names = as_list(self._options.get("baseline"))
         named = self.client.runs_near(names, plan=setting.plan, harness=setting.harness) if names else []
         self._check_before_spending(named)
-        project.candidate.refuse_other_copies()
         with setting.locked(key, "the same command, which is still running") as lock:
             self._spending.load()
             self._main = main = MainLine(
@@ -127,6 +129,7 @@ class Evaluation:
                 if comparison.decision != "continue":
                     return self._confirmed(comparison)
                 setting.note(comparison.headline)
+                self._spending.estimate = Presentation(comparison).estimate
                 stage = min((comparison.look.number if comparison.look else stage) + 1, setting.stages)
                 comparison = None
         raise Refusal.conflict("baseline_changed", "The baseline kept changing. Give the same command again.")
@@ -139,7 +142,7 @@ class Evaluation:
         for run in map(client.get_run, named):
             if run.status == "void":
                 raise Refusal.conflict("run_void", f"The baseline's run {run.id} is void. Name another.")
-            if _protocol(theirs := client.get_plan(run.plan)) != _protocol(setting.plan):
+            if (theirs := client.get_plan(run.plan)).protocol != setting.plan.protocol:
                 detail = f"The baseline's run {run.id} is of {theirs.title}, which differs from {setting.plan.title}."
                 raise Refusal.conflict("plan_changed", f"{detail} Name a run of this plan.")
             if run.harness != setting.harness and "harness_mismatch" not in self._accept:
@@ -278,7 +281,3 @@ class Evaluation:
                 raise
             self.setting.note(f"The fresh runs only repeat earlier attempts, so they confirm nothing. {refusal.detail}")
             return first
-
-
-def _protocol(plan: Plan) -> tuple[object, ...]:
-    return plan.fingerprint, plan.test, plan.margin, plan.rounds

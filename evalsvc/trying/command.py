@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalsvc.contract.listener import STANDARD_ERROR
 from evalsvc.refusal import Misuse, Refusal, near_spellings
 from evalsvc.trying.digests import digest
 
@@ -27,7 +28,6 @@ OUTPUT = "output"
 GRACE_SECONDS = 10  # for a harness to take its containers down
 # CI kills a cancelled job after 7.5 seconds. The command gets a part of that, and the rest is for sending its results.
 HURRIED_GRACE_SECONDS, SECONDS_TO_END = 3.5, 6.5
-STANDARD_ERROR = 2
 INTERRUPTED = 130
 
 # Waits for its input to close, which it does even when the runner is killed outright, and then ends the group $0.
@@ -59,14 +59,14 @@ def shell_line(line: str, flag: str = "--command") -> str:
 
 @dataclass(frozen=True)
 class Place:
-    """Where a command runs. Without a folder, that is the current one."""
+    """Where a command runs."""
 
     variables: Mapping[str, str]
-    folder: Path | None = None
+    folder: Path
 
     @classmethod
-    def here(cls, token: str) -> "Place":
-        return cls({name: value for name, value in os.environ.items() if token not in value})
+    def here(cls, token: str, folder: Path) -> "Place":
+        return cls({name: value for name, value in os.environ.items() if token not in value}, folder)
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ class Call:
     values: Mapping[str, str]  # of the placeholders
     check: Callable[[], None] = lambda: None
     locks: Sequence[int] = ()  # These files stay open until it has ended, even if this process is killed first.
+    attempts: Mapping[str, int] = field(default_factory=dict)
+    prints_to: int = STANDARD_ERROR
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Command:
     def run(self, place: Place, call: Call) -> int:
         """Its exit code. Whatever it started ends with it."""
         variables = {**place.variables, **{PLACEHOLDERS[name]: value for name, value in call.values.items()}}
-        return _watch(self.line, Place(variables, place.folder), self.timeout, call.check, call.locks)
+        return _watch(self.line, Place(variables, place.folder), self.timeout, call)
 
 
 def ending_of(exit_code: int) -> str:
@@ -120,7 +122,7 @@ def stopping_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _watch(line: str, place: Place, timeout: int | None, check: Callable[[], None], locks: Sequence[int]) -> int:
+def _watch(line: str, place: Place, timeout: int | None, call: Call) -> int:
     grace: float = GRACE_SECONDS
     started = time.monotonic()
     process = subprocess.Popen(
@@ -128,7 +130,8 @@ def _watch(line: str, place: Place, timeout: int | None, check: Callable[[], Non
         cwd=place.folder,
         env=place.variables,
         stdin=subprocess.DEVNULL,
-        stdout=STANDARD_ERROR,
+        stdout=call.prints_to,
+        stderr=call.prints_to,
         start_new_session=True,
     )
     watchdog = subprocess.Popen(
@@ -137,13 +140,13 @@ def _watch(line: str, place: Place, timeout: int | None, check: Callable[[], Non
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        pass_fds=locks,
+        pass_fds=call.locks,
         start_new_session=True,
     )
     with watchdog:
         try:
             while process.poll() is None:
-                check()
+                call.check()
                 if timeout and time.monotonic() - started > timeout:
                     detail = f"The command was stopped after {timeout} s. Raise --timeout if it needs longer."
                     raise Refusal.impossible("command_failed", detail)

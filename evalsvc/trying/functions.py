@@ -7,6 +7,7 @@ import site
 import sys
 import sysconfig
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -35,9 +36,8 @@ class Function:
         return digest(_state(self.attempt, []))
 
     def run(self, place: Place, call: Call) -> int:
-        tasks = json.loads(Path(call.values["plan"]).read_text())["tasks"]
         with Path(call.values["output"], "results.jsonl").open("w", buffering=1) as file:
-            for task in (each["task"] for each in tasks for _ in range(each["repetitions"])):
+            for task in Counter(call.attempts).elements():
                 call.check()
                 print(json.dumps(self._result(task), default=_number), file=file)
         return 0

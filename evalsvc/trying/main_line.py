@@ -190,10 +190,11 @@ class MainLine:
         return self.project.agent_for(runs[0], is_known=self._is_known(runs))
 
     def _changes(self) -> list[Change]:
-        """Those that `try` made of some code, with this command."""
-        setting = self.setting
+        """Those that `try` made of some code, with the command that the main line has."""
+        setting, project = self.setting, self.project
+        agent = project.checkouts.agent_at(project.base) if project.checkouts and project.base else project.candidate
         changes = setting.client.trend(setting.plan, harness=setting.harness).changes
-        return [each for each in changes if each.patch_id and each.command == self.project.candidate.identity]
+        return [each for each in changes if each.patch_id and each.command == agent.identity]
 
     def _adopted_since(self, baseline: Baseline) -> tuple[Sequence[Change], str]:
         """With the commit that is to be the baseline. A later one would forgive what was lost after the merge."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from evalsvc.contract.answer import Json
 from evalsvc.contract.plans import first_attempts
 from evalsvc.contract.runs import KEY, UNNAMED, Role, Run
-from evalsvc.contract.wording import counted, dollars
+from evalsvc.contract.wording import counted, dollars, spent_in_words
 from evalsvc.readers.upload import Upload
 from evalsvc.refusal import Refusal, listing
 from evalsvc.trying.agents import Agent
@@ -23,6 +23,7 @@ from evalsvc.trying.digests import digest
 from evalsvc.trying.setting import Setting
 from evalsvc.trying.spending import Spending, cost_of, still_to_run
 from evalsvc.trying.storing import to_store
+from evalsvc.trying.task_sets import require_the_plans_tasks
 
 OVERTAKEN = ("idempotency_key_reused", "too_many_results")
 NOT_ABOUT_THE_RESULTS = (401, 403, 429)
@@ -96,7 +97,7 @@ class Measurement:
             price, spent = self.spending.prices(self.run).total(asked), self.spending.total
             attempts = f"{counted(sum(asked.values()), 'attempt')}{' again' if retry else ''}"
             about = f", about {dollars(price)}" if price else ""
-            so_far = f" {dollars(spent)} spent so far." if spent else ""
+            so_far = f" {spent_in_words(spent, self.spending.max_usd)} so far." if spent else ""
             self.setting.note(f"{self.setting.title(stage)}, {self.role}: {attempts}{about}.{so_far}")
             self.measure(stage, agent, most=most, locks=locks)
             retry += asked == lacking or self.lacks(stage) == lacking
@@ -120,6 +121,7 @@ class Measurement:
     ) -> None:
         """One call of the command. Whatever it wrote is stored, however it ended."""
         place = agent.prepare()
+        require_the_plans_tasks(self.setting, agent, place)
         batch, values = self._begin(stage, agent, most)
         watch = self.spending.watcher(batch, self.run)
 
@@ -129,7 +131,8 @@ class Measurement:
 
         stopped = None
         try:
-            batch.exit_code = agent.command.run(place, Call(values, check_both, locks))
+            call = Call(values, check_both, locks, batch.asked, self.setting.client.api.listener.prints_to)
+            batch.exit_code = agent.command.run(place, call)
         except Refusal as refusal:
             stopped = refusal
         except KeyboardInterrupt:

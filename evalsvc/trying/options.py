@@ -38,6 +38,8 @@ class RunningOptions(ReadingOptions, total=False):
 
 
 class TryOptions(RunningOptions, total=False):
+    plan: Any
+    harness: str
     label: str | None
     baseline_command: Runs | None
     max_usd: float | None
@@ -54,13 +56,16 @@ def for_the_client(options: Mapping[str, Any], purpose: str) -> Json:
     def some(names: Sequence[str]) -> Json:
         return {name: options[name] for name in names if options.get(name)}
 
-    home = options.get("work_dir") or os.environ.get("EVALSVC_WORK_DIR") or platformdirs.user_state_path("evalsvc")
     return {
         "exporting": some(EXPORTING),
         "reading": some(list(ReadingOptions.__annotations__)),
         "counting": some(COUNTING),
-        "work_folder": Path(home).absolute() / purpose,
+        "work_folder": work_home(options.get("work_dir")) / purpose,
     }
+
+
+def work_home(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("EVALSVC_WORK_DIR") or platformdirs.user_state_path("evalsvc")).absolute()
 
 
 def as_list(values: Sequence[str] | None) -> list[str]:

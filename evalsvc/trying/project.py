@@ -1,4 +1,4 @@
-"""The agents that can be run from the current folder, and which of them a stored run stands for."""
+"""The agents that can be run from the project's folder, and which of them a stored run stands for."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,11 +8,15 @@ from typing import Any
 from evalsvc.contract.control import SHORT_COMMIT
 from evalsvc.contract.runs import Baseline, Run
 from evalsvc.refusal import Refusal
-from evalsvc.trying.agents import Agent, Checkouts, Runnable, WorkingCopy
+from evalsvc.trying.adapters import Adapter
+from evalsvc.trying.agents import Agent, Runnable, WorkingCopy
+from evalsvc.trying.checkouts import Checkouts, Recipe
 from evalsvc.trying.code import history
 from evalsvc.trying.code.work_tree import WorkTree
-from evalsvc.trying.command import Command, Place
-from evalsvc.trying.options import RunningOptions, as_list
+from evalsvc.trying.command import Place
+from evalsvc.trying.functions import Function
+from evalsvc.trying.options import as_list
+from evalsvc.trying.request import Request
 from evalsvc.trying.setting import Setting
 
 BY_COMMAND = "Give --baseline-command, which runs your unchanged agent."
@@ -27,18 +31,26 @@ class Project:
     base: str | None
     why_no_base: Refusal | None
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether the work tree has the code and the command of its base."""
+        if not self.base or self.tree.code != self.tree.code_at(self.base):
+            return False
+        return not self.checkouts or self.checkouts.agent_at(self.base).identity == self.candidate.identity
+
     def agent_for(self, made: Run | Baseline, *, is_known: bool = True) -> Agent | None:
         """The one whose attempts may join it. One that was adopted during this `try` is not known to the user."""
         if self.outside and (made.command == self.outside.identity or (not made.command and is_known)):
             return self.outside
-        if not (self.checkouts and self.tree.git and made.command in (None, self.candidate.identity)):
+        if not (self.checkouts and self.tree.git):
             return None
         commit = made.commit and self.tree.git.commit(made.commit)
         if not made.commit and self.base and made.code == self.tree.code_at(self.base):
             commit = self.base  # It ran before it was committed.
         if not commit or (not made.command and self.tree.code_at(commit) == self.tree.code):
             return None  # With the same code, the change must be in the command.
-        return self.checkouts.agent_at(commit, made.code)
+        agent = self.checkouts.agent_at(commit, made.code, made.command)
+        return agent if made.command in (None, agent.identity) else None
 
     def base_for(self, baseline: Run | None, *, is_known: bool = True) -> Agent | None:
         """The one that runs `base` in the way that the baseline was run."""
@@ -46,7 +58,7 @@ class Project:
             return self.outside
         if not (self.checkouts and self.base):
             return None
-        if not baseline or baseline.command == self.candidate.identity:
+        if not baseline or baseline.command == self.candidate.identity or self.checkouts.recipe_of(self.base):
             return self.checkouts.agent_at(self.base)
         has_changed = self.tree.code != self.tree.code_at(self.base)
         can_be_run = self.agent_for(baseline, is_known=is_known)
@@ -59,14 +71,15 @@ class Project:
 
     def obstacle(self, made: Run | Baseline | None) -> str:
         """Why no agent can measure it, and the way out."""
-        if made and made.command and made.command != (self.outside or self.candidate).identity:
+        is_missing = made and made.commit and self.tree.git and not self.tree.git.commit(made.commit)
+        if made and made.command not in (None, (self.outside or self.candidate).identity) and not is_missing:
             return (
                 "It was measured with another command, and takes no attempts of this one. Give that command again, "
-                "or set a run of the agent as it is today as the baseline."
+                "or void the baseline's run, and the base is measured in its place."
             )
         if made and self.outside:
             return "It was set after this began, so --baseline-command may not stand for it. If it does, go again."
-        if made and made.commit and self.tree.git and not self.tree.git.commit(made.commit):
+        if made and made.commit and is_missing:
             return (
                 f"This clone lacks its commit {made.commit[:SHORT_COMMIT]}. {history.FETCH} If that commit was never "
                 "pushed, void the baseline's run, and the base is measured in its place."
@@ -79,45 +92,53 @@ class Project:
 @contextmanager
 def opened(
     setting: Setting,
-    command: Runnable,
-    options: RunningOptions,
+    request: Request,
     baseline_command: Runnable | None = None,
     name: str = "",
+    baseline_commit: str | None = None,
 ) -> Iterator[Project]:
     """`name` is the user's own word for the code. Checkouts are removed at the end."""
-    base, share, line = options.get("base"), as_list(options.get("share")), options.get("setup")
-    setup = Command(line, options.get("timeout")) if line else None
-    tree, found, why_not = WorkTree(setting.work_folder.parent, as_list(options.get("paths")), name), None, None
-    if tree.git:
-        try:
-            found = history.base_of(tree.git, base)
-            if not base and tree.code == tree.code_at(found):  # Then the commits that are not pushed are the change.
-                found = history.on_the_main_line(tree.git, found)
-        except Refusal as refusal:
-            if base or refusal.code != "no_base":
-                raise
-            why_not = refusal
-    api = setting.client.api
-    shared: dict[str, Any] = {"exporting": setting.exporting, "here": Place.here(api.token)}
+    options, command, api = request.options, request.command, setting.client.api
+    tree = WorkTree(request.folder, setting.work_folder.parent, as_list(options.get("paths")), name)
+    here = Place.here(api.token, tree.folder)
+    here = command.reachable_from(here, tree.root) if isinstance(command, Adapter) else here
+    shared: dict[str, Any] = {"exporting": setting.exporting, "here": here}
+    base, why_not = _base_of(tree, options.get("base"))
+    candidate = WorkingCopy(
+        command=command, tree=tree, subfolder=tree.subfolder, code=tree.code, commit=tree.commit, **shared
+    )
+    outside = Agent(command=baseline_command, **shared) if baseline_command else None
     with ExitStack() as held:
         held.enter_context(tree.session())
         checkouts = None
-        if tree.git and isinstance(command, Command):
-            places = {"tree": tree, "share": share, "work_folder": setting.work_folder, "held": held}
-            checkouts = Checkouts(command=command, setup=setup, listener=api.listener, **shared | places)
-        yield Project(
-            tree=tree,
-            candidate=WorkingCopy(
-                command=command,
+        if tree.git and not isinstance(command, Function):
+            checkouts = Checkouts(
                 tree=tree,
-                subfolder=tree.subfolder,
-                code=tree.code,
-                commit=tree.commit,
-                base=found or "",
+                recipe=Recipe(command, options.get("setup")),
+                given_setup=request.given.get("setup"),
+                base=base,
+                share=as_list(options.get("share")),
+                work_folder=setting.work_folder,
+                listener=api.listener,
+                held=held,
                 **shared,
-            ),
-            outside=Agent(command=baseline_command, **shared) if baseline_command else None,
-            checkouts=checkouts,
-            base=found,
-            why_no_base=why_not,
+            )
+        project = Project(
+            tree=tree, candidate=candidate, outside=outside, checkouts=checkouts, base=base, why_no_base=why_not
         )
+        if tree.git and base and "base" not in request.given and project.is_unchanged:
+            # Then the commits that are not pushed are the change.
+            local = checkouts and not outside and history.start_of_local_work(tree.git, baseline_commit)
+            project.base = local or history.on_the_main_line(tree.git, base, options.get("base"))
+        candidate.base = project.base or ""
+        yield project
+
+
+def _base_of(tree: WorkTree, named: str | None) -> tuple[str | None, Refusal | None]:
+    """Or else why there is none."""
+    try:
+        return history.base_of(tree.git, named) if tree.git else None, None
+    except Refusal as refusal:
+        if named or refusal.code != "no_base":
+            raise
+        return None, refusal

@@ -15,11 +15,11 @@ from evalsvc.refusal import Refusal
 from evalsvc.trying.agents import Agent
 from evalsvc.trying.claim import Claim
 from evalsvc.trying.code.work_tree import named_code
-from evalsvc.trying.command import Command
 from evalsvc.trying.digests import digest
 from evalsvc.trying.measuring import NOT_ABOUT_THE_RESULTS, Measurement
-from evalsvc.trying.options import RunningOptions, for_the_client
+from evalsvc.trying.options import for_the_client
 from evalsvc.trying.project import Project, opened
+from evalsvc.trying.request import Request
 from evalsvc.trying.service import Service
 from evalsvc.trying.setting import Setting
 from evalsvc.trying.spending import Spending
@@ -30,8 +30,7 @@ TAKEN = ("already_claimed", "rebaseline_closed")
 @dataclass(kw_only=True)
 class Runner:
     client: Service
-    command: Command
-    options: RunningOptions
+    request: Request
     max_attempts: int
     retry_after: int
 
@@ -74,7 +73,7 @@ class Runner:
                 if measurement.lacks(stage):
                     # Outside a repository, only a baseline that knows its code needs the folder to be read.
                     name = "" if before and before.code and not _is_named(before) else "HEAD"
-                    with opened(measurement.setting, self.command, self.options, name=name) as project:
+                    with opened(measurement.setting, self.request, name=name) as project:
                         measurement.measure(stage, _agent_for(before, project), check=claim.check)
             except Refusal as refusal:
                 if refusal.status < 500 and refusal.status not in NOT_ABOUT_THE_RESULTS:
@@ -93,9 +92,9 @@ class Runner:
         """With the baseline that it measures again. Another baseline or a corrected command is other work."""
         client, plan = self.client, self.client.get_plan(rebaseline.plan)
         where: Json = {"plan": plan, "harness": rebaseline.harness, "configuration": rebaseline.configuration}
-        setting = Setting(client=client, **where, **for_the_client(self.options, "runner"))
+        setting = Setting(client=client, **where, **for_the_client(self.request.options, "runner"))
         serving = client.default_baseline(plan, harness=setting.harness, configuration=setting.configuration or UNNAMED)
-        key = digest(setting.key, rebaseline.id, serving.baseline, self.command.identity, setting.exporting)
+        key = digest(setting.key, rebaseline.id, serving.baseline, self.request.command.identity, setting.exporting)
         measurement = Measurement(
             setting=setting,
             spending=Spending(setting=setting, candidate=key),
@@ -118,10 +117,12 @@ def _agent_for(baseline: Baseline | None, project: Project) -> Agent:
     unknown = Agent(command=here.command, exporting=here.exporting, here=here.here, subfolder=here.subfolder)
     if not baseline:
         return project.base_for(None) or unknown
-    if baseline.command not in (None, here.identity):
+    commit = git.commit(baseline.commit) if git and baseline.commit else None
+    own = project.checkouts.agent_at(commit, baseline.code, baseline.command) if project.checkouts and commit else None
+    if baseline.command not in (None, (own or here).identity):
         raise Refusal.conflict("code_changed", f"The baseline was not measured again. {project.obstacle(baseline)}")
-    if git and project.checkouts and baseline.commit and (commit := git.commit(baseline.commit)):
-        return project.checkouts.agent_at(commit, baseline.code)
+    if own:
+        return own
     if not baseline.code or _is_named(baseline):
         return replace(unknown, code=baseline.code or "", commit=baseline.commit or "")
     if agent := project.agent_for(baseline) or (here if here.code == baseline.code else None):

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from evalsvc.contract.answer import Json, Page
 from evalsvc.contract.comparison import Comparison
 from evalsvc.contract.listener import Listener
-from evalsvc.contract.plans import Export, Plan
+from evalsvc.contract.plans import Export, Plan, Preview
 from evalsvc.contract.runs import Baseline, DefaultBaseline, Run
 from evalsvc.contract.trend import Trend
 
@@ -31,6 +31,10 @@ class Service(Protocol):
     def page(self) -> Callable[..., Page[Any]]: ...
     @property
     def get_plan(self) -> Callable[..., Plan]: ...
+    @property
+    def preview_plan(self) -> Callable[..., Preview]: ...
+    @property
+    def freeze_plan(self) -> Callable[..., Plan]: ...
     @property
     def export(self) -> Callable[..., Export]: ...
     @property

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
+from evalsvc.contract.listener import Standing
 from evalsvc.contract.result import Result
 from evalsvc.contract.runs import Charge, Run
 from evalsvc.contract.task_names import name_among
@@ -27,6 +29,7 @@ class Spending:
     setting: Setting
     candidate: str
     max_usd: float | None = None
+    estimate: str = ""  # what the money has shown so far
     _charges: dict[str, Charge] = field(default_factory=dict)
     _runs: dict[str, Run] = field(default_factory=dict)  # those that show this harness's prices
 
@@ -79,14 +82,14 @@ class Spending:
             raise self._over_budget(detail, needed_usd=price)
 
     def watcher(self, batch: Batch, run: Run | None) -> Callable[[], None]:
-        """Raises once the call's results on disk have reached the cap, with attempts still to come."""
+        """Tells how the call stands. Raises once its results on disk have reached the cap, with more to come."""
         before, prices = self.total - self._charges[batch.folder.name].usd, self.prices(run)
-        seen: object = []
-        look_at = 0.0
+        listener, seen, look_at = self.setting.client.api.listener, list[tuple[Path, int]](), 0.0
+        self._tell(batch, run, [], before)
 
         def watch() -> None:
             nonlocal seen, look_at
-            if self.max_usd is None or (started := time.monotonic()) < look_at:
+            if (self.max_usd is None and not listener.follows_attempts) or (started := time.monotonic()) < look_at:
                 return
             results = []
             with suppress(Refusal, OSError):  # A file may be half written.
@@ -96,10 +99,25 @@ class Spending:
             took = time.monotonic() - started
             look_at = started + took / SHARE_OF_TIME_FOR_WATCHING if took > 0.1 else 0.0
             spent = before + cost_of(results, prices)
-            if results and spent >= self.max_usd and still_to_run(batch.asked, results):
+            if results:
+                self._tell(batch, run, results, spent)
+            if results and self.max_usd is not None and spent >= self.max_usd and still_to_run(batch.asked, results):
                 raise self._over_budget(f"The command was stopped after {dollars(spent)} spent, which reaches")
 
         return watch
+
+    def _tell(self, batch: Batch, run: Run | None, fresh: Sequence[Result], spent: float) -> None:
+        needed = self.setting.repetitions(batch.stage)
+        scored = (each for each in (*(run.results if run else ()), *fresh) if each.score is not None)
+        standing = Standing(
+            step=f"{self.setting.title(batch.stage)}, {batch.role}",
+            done=sum(needed.values()) - still_to_run(needed, scored).total(),
+            attempts=sum(needed.values()),
+            spent_usd=spent,
+            max_usd=self.max_usd,
+            estimate=self.estimate,
+        )
+        self.setting.client.api.listener.stands_at(standing)
 
     def charge(self, batch: Batch, usd: float, *, attempts: int, stored: int = 0) -> None:
         fields = {"candidate": batch.payer, "call": batch.folder.name, "role": batch.role, "run": batch.run}

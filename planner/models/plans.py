@@ -33,6 +33,7 @@ class Plan(Owned):
     response = models.JSONField(null=True)  # How its score follows the full score, if its tasks had curves.
     stages = models.JSONField(default=list)
     groups = models.JSONField(default=dict)  # It maps each task to the names of its groups.
+    checksums = models.JSONField(default=dict)  # It covers the harness's tasks, also those that the plan left out.
     stage_count = models.IntegerField(default=0, help_text="0 for a plan without stages.")
     task_count = models.IntegerField()
     results_per_run = models.IntegerField()
@@ -91,6 +92,10 @@ class Plan(Owned):
     @property
     def prices(self) -> dict[str, float | None]:
         return {task["task"]: task["price_usd"] for task in self.tasks}
+
+    @property
+    def own_checksums(self) -> dict[str, str]:
+        return {task: self.checksums[task] for task in sorted(self.repetitions) if task in self.checksums}
 
     def task_changes_since(self, earlier: "Plan") -> tuple[list[str], list[str]]:
         """The tasks added, and those removed."""

@@ -89,7 +89,7 @@ def draft_plan(actor: Actor, *, name: str = "", **request: Unpack[PlanRequest]) 
         name=name,
         not_covered=request.get("not_covered", ""),
         fingerprint=fingerprint,
-        protocol=digest(fingerprint, rules.test, rules.margin, rules.rounds),
+        checksums=request.get("checksums", {}),
         scale=measure.scale,
         tasks=stored_tasks(measure, choice.prices),
         shrinkage=measure.shrinkage and asdict(measure.shrinkage),
@@ -101,6 +101,8 @@ def draft_plan(actor: Actor, *, name: str = "", **request: Unpack[PlanRequest]) 
         task_count=len(measure.tasks),
         results_per_run=sum(task.repetitions for task in measure.tasks),
     )
+    content = [plan.own_checksums] if plan.own_checksums else []
+    plan.protocol = digest(fingerprint, rules.test, rules.margin, rules.rounds, *content)
     plan.groups = checked_groups(request.get("groups", {}), plan.repetitions)
     plan.estimated_cost_usd = cost_of(plan.repetitions, choice.prices)
     if choice.prices_from:

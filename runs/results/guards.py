@@ -85,6 +85,9 @@ def require_same_plan(earlier: Plan, later: Plan) -> None:
         changes = [f"{verb} {listing(tasks)}" for verb, tasks in (("adds", added), ("drops", removed)) if tasks]
         detail = f"The task set changed: against {earlier}, {later} {' and '.join(changes)}. {way_out}"
         raise Refusal.conflict("task_set_changed", detail, added=added, removed=removed, plans=plans)
+    if edited := sorted({task for task, _ in earlier.own_checksums.items() ^ later.own_checksums.items()}):
+        detail = f"The task set changed: {earlier} and {later} differ in the content of {listing(edited)}. {way_out}"
+        raise Refusal.conflict("task_set_changed", detail, added=[], removed=[], changed=edited, plans=plans)
     changed = [
         name
         for name in ("repetitions", "scale", "test", "margin", "rounds")

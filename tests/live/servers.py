@@ -18,7 +18,8 @@ from tests.live.service import free_port, wait_for
 
 def program(name):
     """Skips the test without it, or fails it in CI. Debian keeps PostgreSQL's programs off the PATH."""
-    found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
+    path = os.pathsep.join(filter(None, [os.environ.get("EVALSVC_TEST_PROGRAMS"), os.environ["PATH"]]))
+    found = shutil.which(name, path=path) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
     return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
 
 

@@ -1,21 +1,19 @@
 """What only real processes show: signals, pipes, a terminal, and a service that is away."""
 
+import json
 import os
 import pty
 import re
-import shlex
 import signal
 import subprocess
 from contextlib import suppress
 from functools import partial
 
 import pytest
-import yaml
 
-from tests.evalsvc.trying.test_runner import HARNESS
+from tests.evalsvc.trying.repository import COMMAND, GIT_VARIABLES, Repository
 from tests.live.service import Service, free_port, wait_for
 from tests.live.work import everything, long_ranking, picked_plan, post
-from tests.shared_data import ROOT
 
 pytestmark = pytest.mark.live
 
@@ -87,33 +85,28 @@ def test_no_accident_exits_as_a_failed_gate_does(service):
     assert service.run("list", "plans").returncode == 4
 
 
-def test_the_documented_workflow_gates_and_keeps_a_title_as_text(service, tmp_path):
-    client = service.bootstrap()
-    plan = picked_plan(client, "nightly")
-    results = [{"task": each["task"], "score": 0.8, "cost_usd": 1} for each in plan["tasks"]]
-    post(client, "baselines/", runs=[post(client, "runs/", plan=plan["id"], harness="ours", results=results)["id"]])
-    job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1])["jobs"]["gate"]
-    programs = {
-        "pip": "true",
-        "evalsvc": f'exec {shlex.join(service.command)} "$@"',
-        "run-agent": HARNESS.format(plan='"$1"', output='"$2"') + " 0.3",
-        "gh": 'shift 6; cp "$1" comment',
-    }
-    for name, line in programs.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
-        (tmp_path / name).chmod(0o755)
-    text = """--x=1 "; touch made; '$(touch made)' `touch made` *"""
-    common = {"PATH": f"{tmp_path}:{os.defpath}", "RUNNER_TEMP": tmp_path, "GITHUB_STEP_SUMMARY": "summary"}
-    common["EVALSVC_WORK_DIR"] = tmp_path / "work"
+def test_try_shows_its_progress_below_the_commands_output(service, tmp_path, monkeypatch):
+    post(service.bootstrap(), "plans/", name="p", tasks=[{"task": f"t{at}"} for at in range(24)], stages=4)
+    variables = GIT_VARIABLES | {"LOG": str(tmp_path / "log"), "SECONDS_EACH": "0.15", "DURING": "echo '[/said]'"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    (repo := Repository(tmp_path / "repo", tmp_path / "log")).branch("worse", -0.3)
+    monkeypatch.chdir(repo.path)
+    screen, terminal = pty.openpty()
+    flags = ("--plan", "p", "--harness", "ci", "--command", COMMAND, "--max-usd", "90", "--json")
+    variables |= {"TERM": "xterm", "COLUMNS": "120"}
+    with begin(service, "try", *flags, variables=variables, stderr=terminal) as command:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):
+            while more := os.read(screen, 4096):
+                shown += more
+        assert json.loads(command.stdout.read())["decision"] == "reject"
+    os.close(screen)
 
-    codes = []
-    for step in filter(lambda step: "run" in step, job["steps"]):
-        assert "${{" not in step["run"]
-        given = (job["env"] | step.get("env", {})).items()
-        variables = {name: service.environment.get(name, text) if "${{" in value else value for name, value in given}
-        codes.append(subprocess.run(["bash", "-ec", step["run"]], env=common | variables, cwd=tmp_path).returncode)
-
-    assert codes == [0, 1, 0]
-    assert "**Gate failed:** reject, worse." in (tmp_path / "comment").read_text()
-    run = everything(client, "runs/")[0]
-    assert (run["label"], run["metadata"]["title"], (tmp_path / "made").exists()) == (text, text, False)
+    lines = re.split(r"[\r\n]+", re.sub(r"\x1b\[[\d;?]*\w", "", shown.decode()))
+    pattern = r"Stage 3 of 4, candidate \S+ +(\d+)/12 · \$([\d.]+) of \$90.00 spent · −[\d.]+ points"
+    seen = sorted({(int(found[1]), float(found[2])) for line in lines if (found := re.search(pattern, line))})
+    assert len(seen) >= 3
+    assert all(spent == pytest.approx(12 + done, rel=0.1) for done, spent in seen)
+    assert lines.count("[/said]") == 3

@@ -22,7 +22,7 @@ SECRETS = {"POSTGRES_PASSWORD": "any/thing@all#", "EVALSVC_SECRET_KEY": "0123456
 
 
 def compose_config(**variables):
-    command = [program(os.environ.get("EVALSVC_TEST_COMPOSE", "docker-compose")), "--env-file", os.devnull]
+    command = [program("docker-compose"), "--env-file", os.devnull]
     environment = {"PATH": os.environ["PATH"], **variables}
     return subprocess.run(
         [*command, "--file", FILE, "config", "--format", "json"], env=environment, capture_output=True, text=True

@@ -45,7 +45,8 @@ def asking(*names: str) -> Callable[[Form], Form]:
 
 
 def taken_by(source: str, *, but: Collection[str] = ()) -> list[str]:
-    return [name for name, option in OPTIONS.items() if source in option.sources and name not in but]
+    """Checksums come from an adapter, and nobody types them."""
+    return [name for name, option in OPTIONS.items() if source in option.sources and name not in (*but, "checksums")]
 
 
 def field_for(name: str) -> forms.Field:

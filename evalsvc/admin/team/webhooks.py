@@ -34,6 +34,7 @@ class WebhookForm(ActForm):
     serializer_class: ClassVar[type[StrictSerializer]] = WebhookCreateSerializer
 
     url = forms.CharField(label="Address", help_text="A public https address. Redirects are not followed.")
+    format = forms.ChoiceField(required=False, choices=[("", "As the address suggests"), *Webhook.Format.choices])
     events = forms.MultipleChoiceField(
         choices=[(kind, kind_in_words(kind)) for kind in Webhook.KINDS],
         initial=Webhook.KINDS,
@@ -45,6 +46,8 @@ class WebhookForm(ActForm):
 class WebhookChangeForm(WebhookForm, ChangeForm):
     serializer_class = WebhookUpdateSerializer
 
+    format = forms.ChoiceField(required=False, choices=Webhook.Format.choices)
+
 
 def _state(webhook: Any) -> str:
     return badge("paused" if not webhook.active else "failing" if webhook.failing else "active")
@@ -52,7 +55,7 @@ def _state(webhook: Any) -> str:
 
 class WebhookAdmin(TeamAdmin):
     read_role = add_role = Role.OWNER
-    about = "Signed messages about finished jobs, verdicts, due re-baselines and drift."
+    about = "Messages to Slack or to a program, about finished jobs, verdicts, due re-baselines and drift."
     empty = "Add a webhook to hear of verdicts and due re-baselines where the team works."
     add_label = "Add a webhook"
     search_fields = ("url",)
@@ -70,6 +73,8 @@ class WebhookAdmin(TeamAdmin):
     @act(Role.OWNER, detail=False)
     def add_page(self, request: HttpRequest) -> HttpResponse:
         def created(webhook: Webhook) -> HttpResponse:
+            if webhook.format == Webhook.Format.SLACK:  # Slack checks no signature.
+                return redirect_to(request, webhook, "It was added. Send a test to see a message in the channel.")
             about = "The receiver verifies each Standard Webhooks signature with it."
             return redirect_to_secret(request, webhook.secret, title="The webhook's secret", about=about, back=webhook)
 
@@ -80,7 +85,9 @@ class WebhookAdmin(TeamAdmin):
     def change_page(self, request: HttpRequest, webhook: Webhook) -> HttpResponse:
         return form_page(
             request,
-            WebhookChangeForm.from_request(request, url=webhook.url, events=webhook.events, active=webhook.active),
+            WebhookChangeForm.from_request(
+                request, url=webhook.url, format=webhook.format, events=webhook.events, active=webhook.active
+            ),
             partial(change_webhook, webhook=webhook),
             message="It was saved.",
             title="Webhook",

@@ -47,7 +47,7 @@ def _flag(name: str, option: Option) -> options.Decorator:
     type=click.Path(exists=True, path_type=Path),
     help="Source: the tasks and repetitions of a results file or job folder.",
 )
-@options.together(*(_flag(name, option) for name, option in OPTIONS.items()))
+@options.together(*(_flag(name, option) for name, option in OPTIONS.items() if name != "checksums"))
 @click.option("--preview", is_flag=True, help="Store nothing; add the likely ranges and the power.")
 @click.option("--effect", type=options.SHARE, help="With --preview: the change to give the power for.  [default: 0.05]")
 @options.reading

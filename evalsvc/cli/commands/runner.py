@@ -1,6 +1,6 @@
 import time
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import click
 
@@ -14,13 +14,13 @@ from evalsvc.client import Client
 from evalsvc.contract.answer import Json
 from evalsvc.contract.runs import Rebaseline, Run
 from evalsvc.refusal import Refusal
-from evalsvc.trying.command import Command, shell_line, stopping_on_signals
-from evalsvc.trying.options import RunningOptions
+from evalsvc.trying.command import stopping_on_signals
 from evalsvc.trying.rebaselining import Runner
+from evalsvc.trying.request import Request
 
 
 @command()
-@click.option("--command", "line", required=True, type=options.TEXT, help="Runs the plan once, through /bin/sh.")
+@click.option("--command", "line", type=options.TEXT, help="Runs the plan once, through /bin/sh.")
 @click.option("--once", is_flag=True, help="Do what is due and exit, as for cron.")
 @click.option("--plan", type=options.TEXT, help="Take re-baselines of this plan only.")
 @click.option("--harness", type=options.TEXT, help="Take those of this harness only.")
@@ -46,7 +46,7 @@ from evalsvc.trying.rebaselining import Runner
     help="The wait after a failed attempt. It doubles each time.",
 )
 def runner(
-    line: str,
+    line: str | None,
     once: bool,
     plan: str | None,
     harness: str | None,
@@ -58,7 +58,8 @@ def runner(
 ) -> None:
     """Claim each due re-baseline, run your command, submit what it wrote, and set the remeasured baseline.
 
-    If the baseline records a commit, the command runs in a private checkout of that.
+    If the baseline records a commit, the command runs in a private checkout of that. What the flags leave out
+    comes from evalsvc.toml.
 
     \b
     The command gets no token. It gets these, as placeholders and as variables:
@@ -70,11 +71,13 @@ def runner(
       {stage}          EVALSVC_STAGE          the last stage that {plan} holds, or 1
       {role}           EVALSVC_ROLE           baseline
     """
-    shell, client = Command(shell_line(line), running["timeout"]), connect()
+    request, client = Request.of(line, running), connect()
+    plan = plan or request.options.get("plan", "").partition("@")[0] or None
+    harness = harness or request.options.get("harness")
+    configuration = configuration or request.options.get("configuration")
     if plan:
         client.get_plan(plan)  # a misspelt name is refused at once
-    flags = cast(RunningOptions, running)
-    worker = Runner(client=client, command=shell, options=flags, max_attempts=max_attempts, retry_after=retry_after)
+    worker = Runner(client=client, request=request, max_attempts=max_attempts, retry_after=retry_after)
     scope = {"plan": plan, "harness": harness, "configuration": configuration}
     with stopping_on_signals():
         finish(_once(client, worker, scope) if once else _poll(client, worker, scope, interval))

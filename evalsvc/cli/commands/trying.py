@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import click
@@ -7,23 +8,26 @@ from evalsvc.cli.command import command, connect, finish, report, wants_json
 from evalsvc.cli.exits import Exit
 from evalsvc.cli.gate import Gate, judging
 from evalsvc.cli.names import Names
+from evalsvc.cli.standing import showing_progress
 from evalsvc.cli.terminal import Styled
+from evalsvc.cli.views.markdown import Trial
 from evalsvc.client import Misuse, Refusal, Unreachable
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import dollars
 from evalsvc.trying.change import MAX_RETRIES, Evaluation
 from evalsvc.trying.command import stopping_on_signals
+from evalsvc.trying.request import Request
 
 STOPS = {"over_budget": Exit.UNDECIDED, "attempts_missing": Exit.INCOMPLETE}
 INTERRUPTED = "Interrupted. The same command goes on from here, and runs no finished attempt again."
-NOT_MEASURED = "Nothing within --paths differs from the base, so nothing was measured or spent."
+NOT_MEASURED = "Nothing within the measured paths differs from the base, so nothing was measured or spent."
 
 
 @command("try")
-@click.option("--plan", required=True, type=options.TEXT, help="NAME, NAME@3 or an id.")
-@click.option("--harness", required=True, type=options.TEXT, help="Your scaffold and its environment.")
+@click.option("--plan", type=options.TEXT, help="NAME, NAME@3 or an id.")
+@click.option("--harness", type=options.TEXT, help="Your scaffold and its environment.")
 @click.option("--label", type=options.TEXT, help="What to call the change.  [default: its branch]")
-@click.option("--command", "line", required=True, type=options.TEXT, help="Runs the changed agent, through /bin/sh.")
+@click.option("--command", "line", type=options.TEXT, help="Runs the changed agent, through /bin/sh.")
 @click.option(
     "--baseline-command",
     type=options.TEXT,
@@ -46,13 +50,14 @@ NOT_MEASURED = "Nothing within --paths differs from the base, so nothing was mea
 @options.metadata
 @judging
 @options.running
-def try_(line: str, fail_on: list[str], as_markdown: bool, every_row: bool, **flags: Any) -> None:
-    """Run your command a stage at a time, submit and compare, and stop at a decision.
+def try_(line: str | None, as_markdown: bool, every_row: bool, **flags: Any) -> None:
+    """Run the agent a stage at a time, compare it with its base, and stop at a decision.
 
+    What the flags leave out comes from evalsvc.toml, which `evalsvc init` writes.
     After an interruption, the same command goes on where it was. Other code or another command starts afresh.
 
     \b
-    The command gets no token. It gets these, as placeholders and as variables:
+    A --command gets no token. It gets these, as placeholders and as variables:
       {plan}           EVALSVC_PLAN_FILE      the attempts still needed, exported --as you say
       {output}         EVALSVC_OUTPUT_DIR     an empty folder for the results
       {plan_name}      EVALSVC_PLAN_NAME      such as nightly@3
@@ -65,10 +70,11 @@ def try_(line: str, fail_on: list[str], as_markdown: bool, every_row: bool, **fl
     Exit codes: 0 decided, 1 the gate failed, 3 refused or the command failed, 4 unreachable,
                 5 attempts are still missing, 6 stopped by --max-usd with no decision.
     """
-    gate, client = Gate(fail_on, as_markdown, every_row), connect()
-    evaluation = Evaluation(client, line, **flags)
+    gate, evaluation = Gate((), as_markdown, every_row), None
     try:
-        with stopping_on_signals():
+        request, client = Request.of(line, flags), connect()
+        gate, evaluation = replace(gate, fail_on=request.options.get("fail_on", ())), Evaluation(client, request)
+        with stopping_on_signals(), showing_progress(client):
             comparison = evaluation.decide()
     except Misuse as misuse:
         gate.explain(misuse.detail)
@@ -79,32 +85,37 @@ def try_(line: str, fail_on: list[str], as_markdown: bool, every_row: bool, **fl
         gate.explain(INTERRUPTED)
         terminal.note(INTERRUPTED)
         raise
-    _say_spent(evaluation)
+    spent = _say_spent(evaluation)
     if comparison:
-        gate.judge(comparison, Names(client), evaluation.notices())
+        gate.judge(comparison, Names(client), evaluation.notices(), Trial(spent, *evaluation.commits))
     else:
         terminal.note(NOT_MEASURED)
-        gate.explain(NOT_MEASURED)
+        gate.explain(NOT_MEASURED, evaluation.notices())
         if wants_json():
             terminal.write_json(None)
 
 
-def _stop(refusal: Refusal, evaluation: Evaluation, gate: Gate) -> NoReturn:
+def _stop(refusal: Refusal, evaluation: Evaluation | None, gate: Gate) -> NoReturn:
     """Shows the last comparison, if any, but never as having passed the gate."""
-    if evaluation.comparison and not isinstance(refusal, Unreachable):
-        stopped = Notice(refusal.code, f"Stopped without a decision. {refusal.detail}")
-        Gate((), gate.as_markdown, gate.every_row).judge(evaluation.comparison, Names(connect()), [stopped])
+    spent, notices = _say_spent(evaluation), evaluation.notices() if evaluation else []
+    if evaluation and evaluation.comparison and not isinstance(refusal, Unreachable):
+        notices = [Notice(refusal.code, f"Stopped without a decision. {refusal.detail}"), *notices]
+        replace(gate, fail_on=()).judge(
+            evaluation.comparison, Names(connect()), notices, Trial(spent, *evaluation.commits)
+        )
     elif not wants_json():
-        gate.explain(refusal.detail)
+        gate.explain(refusal.detail, notices)
     elif not isinstance(refusal, Unreachable):
         terminal.write_json(refusal.as_json())
-    _say_spent(evaluation)
     if refusal.code in STOPS:
         terminal.note(Styled(f"Stopped ({refusal.code}): ", "bold yellow"), refusal.detail)
     finish(STOPS.get(refusal.code) or report(refusal))
 
 
-def _say_spent(evaluation: Evaluation) -> None:
-    if (spending := evaluation.spending) and spending.total:
-        part = f", of which {dollars(usd)} on the baseline and controls" if (usd := spending.on_the_main_line) else ""
-        terminal.note(Styled("Spent: ", "bold"), f"{dollars(spending.total)}{part}.")
+def _say_spent(evaluation: Evaluation | None) -> str:
+    if not (evaluation and (spending := evaluation.spending) and spending.total):
+        return ""
+    part = f", of which {dollars(usd)} on the baseline and controls" if (usd := spending.on_the_main_line) else ""
+    cap = "" if spending.max_usd is None else f" The cap is {dollars(spending.max_usd)}."
+    terminal.note(Styled("Spent: ", "bold"), spent := f"{dollars(spending.total)}{part}.{cap}")
+    return spent

@@ -24,13 +24,23 @@ class Event(Owned):
 class Webhook(Owned):
     KINDS = ("job.finished", "comparison.created", "rebaseline.due", "baseline.drifted", "baseline.moved")
 
+    class Format(models.TextChoices):
+        STANDARD = "standard", "Signed JSON"
+        SLACK = "slack"
+
     url = models.TextField()
+    format = models.TextField(choices=Format, default=Format.STANDARD)
     events = models.JSONField(default=list)
     active = models.BooleanField(default=True)
     secret = models.TextField()  # It is kept whole, since signing needs it.
 
     def __str__(self) -> str:
         return self.url
+
+    def hears(self, event: Event) -> bool:
+        """People read Slack, so it gets one message for a change, and none for each of its stages."""
+        is_interim = self.format == self.Format.SLACK and event.data.get("decision") == "continue"
+        return event.kind in self.events and not is_interim
 
 
 class Delivery(Owned):

@@ -3,17 +3,13 @@
 import smtplib
 from contextlib import suppress
 
-from django.conf import settings
 from django.core.mail import EmailMessage, get_connection
 
+from evalsvc.core.links import link_to
 from evalsvc.core.models import Delivery
+from evalsvc.core.notify.headlines import headline_of
 from evalsvc.core.notify.sending import Attempt, failure
 
-SUBJECTS = {
-    "rebaseline.due": "A re-baseline is due",
-    "baseline.drifted": "The baseline has drifted",
-    "baseline.moved": "The baseline has moved",
-}
 UNCONFIRMED = "The mail server did not confirm the message. It may have arrived, so it is not sent again."
 
 
@@ -34,11 +30,8 @@ def send_email(delivery: Delivery) -> Attempt:
 
 def _message(delivery: Delivery) -> EmailMessage:
     event = delivery.event
-    news = SUBJECTS[event.kind]
-    subject = " ".join(f"[evalsvc] {news}: {event.plan_name}".split())
-    link = f"\n\n{settings.PUBLIC_URL}/admin/" if settings.PUBLIC_URL else ""
+    subject = " ".join(f"[evalsvc] {headline_of(event)}: {event.plan_name}".split())
+    body = f"{event.detail}\n\nTeam: {event.team.name}\n\n{link_to(event)}"
     # Every attempt has the same id, so that a mailbox can tell a repeat.
     headers = {"Message-ID": f"<{delivery.pk}@evalsvc>"}
-    return EmailMessage(
-        subject, f"{event.detail}\n\nTeam: {event.team.name}{link}", to=[delivery.email], headers=headers
-    )
+    return EmailMessage(subject, body, to=[delivery.email], headers=headers)

@@ -12,6 +12,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
 from evalsvc.core.models import Delivery, Event, Webhook
+from evalsvc.core.notify import slack
 from evalsvc.core.notify.addresses import check_addresses, parse_target
 from evalsvc.refusal import Refusal
 
@@ -53,7 +54,8 @@ async def _post(webhook: Webhook, event: Event) -> Attempt:
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     *others, last = addresses = [str(entry[4][0]) for entry in found]
     check_addresses(url.host, addresses, settings.WEBHOOK_ALLOWED_HOSTS)
-    body, now = _payload(event), timezone.now()
+    payload = slack.message_of(event) if webhook.format == Webhook.Format.SLACK else _payload(event)
+    body, now = json.dumps(payload), timezone.now()
     headers = {
         "Host": url.netloc.decode(),
         "Content-Type": "application/json",
@@ -80,8 +82,8 @@ async def _post(webhook: Webhook, event: Event) -> Attempt:
     return await post_to(last)
 
 
-def _payload(event: Event) -> str:
+def _payload(event: Event) -> dict[str, object]:
     data = {**event.data, "id": str(event.subject), "team": event.team.name, "detail": event.detail}
     if event.plan_name:
         data["plan_name"] = event.plan_name
-    return json.dumps({"type": event.kind, "timestamp": event.created_at.isoformat(), "data": data})
+    return {"type": event.kind, "timestamp": event.created_at.isoformat(), "data": data}

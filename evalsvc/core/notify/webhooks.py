@@ -16,13 +16,19 @@ from evalsvc.core.models import Delivery, Role, Webhook
 from evalsvc.core.notify.addresses import addresses_in, check_addresses, parse_target
 from evalsvc.refusal import Refusal
 
+SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
 
-def create_webhook(actor: Actor, *, url: str, events: Sequence[str] = (), active: bool = True) -> Webhook:
-    """With no `events`, it hears all of them."""
+
+def create_webhook(
+    actor: Actor, *, url: str, format: str | None = None, events: Sequence[str] = (), active: bool = True
+) -> Webhook:
+    """With no `events`, it hears all of them. With no `format`, an address of Slack's gets that one."""
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     with actor.writing(Role.OWNER):
         host = _checked_host(url)
-        webhook = Webhook.objects.create(**actor.stamp, url=url, events=_kinds(events), active=active, secret=secret)
+        format = format or _format_for(host)
+        fields = {"url": url, "format": format, "events": _kinds(events, format), "active": active}
+        webhook = Webhook.objects.create(**actor.stamp, **fields, secret=secret)
         # The event names only the host, since a webhook's path is often a secret, and viewers read events.
         record("webhook.created", webhook, f"A webhook to {host} was added.", by=actor)
     return webhook
@@ -33,6 +39,7 @@ def change_webhook(
     webhook: Webhook,
     *,
     url: str | None = None,
+    format: str | None = None,
     events: Sequence[str] | None = None,
     active: bool | None = None,
 ) -> Webhook:
@@ -43,14 +50,17 @@ def change_webhook(
         if url is not None and url != webhook.url:
             changes.append(f"was given a new address on {_checked_host(url)}")
             webhook.url = url
-        if events is not None and _kinds(events) != webhook.events:
+        if format and format != webhook.format:
+            changes.append(f"was given the format {format}")
+            webhook.format = format
+        if events is not None and _kinds(events, webhook.format) != webhook.events:
             changes.append("was given other events")
-            webhook.events = _kinds(events)
+            webhook.events = _kinds(events, webhook.format)
         if active is not None and active != webhook.active:
             changes.append("was resumed" if active else "was paused")
             webhook.active = active
         if changes:
-            webhook.save(update_fields=["url", "events", "active"])
+            webhook.save(update_fields=["url", "format", "events", "active"])
             record("webhook.changed", webhook, f"A webhook to {host} {' and '.join(changes)}.", by=actor)
     return webhook
 
@@ -101,5 +111,11 @@ def _checked_host(url: str) -> str:
     return host
 
 
-def _kinds(events: Sequence[str]) -> list[str]:
-    return [kind for kind in Webhook.KINDS if kind in events or not events]
+def _format_for(host: str) -> str:
+    return Webhook.Format.SLACK if host in SLACK_HOSTS else Webhook.Format.STANDARD
+
+
+def _kinds(events: Sequence[str], format: str) -> list[str]:
+    """Whoever started a job is watching it, so its end is no news for a channel."""
+    usual = [kind for kind in Webhook.KINDS if kind != "job.finished" or format != Webhook.Format.SLACK]
+    return [kind for kind in Webhook.KINDS if kind in (events or usual)]

@@ -10,8 +10,9 @@ from evalsvc.contract.control import MOST_COMMITS, SHORT_COMMIT, Commit
 from evalsvc.contract.trend import Change
 from evalsvc.refusal import Refusal
 from evalsvc.trying.code.git import Git
-from evalsvc.trying.code.work_tree import WorkTree
+from evalsvc.trying.code.work_tree import CONFIG, WorkTree
 
+START = "evalsvc-start"
 MAIN_BRANCHES = ("main", "master", "trunk")
 # Without context lines, a patch keeps its id when the lines around it change. The rest overrides the user's settings.
 PATCH = (
@@ -26,7 +27,8 @@ def base_of(git: Git, named: str | None) -> str:
     """The merge base with `named`, or else with the main branch."""
     if not git.commit("HEAD"):
         raise _no_base("The repository has no commit yet.")
-    names = [named] if named else _main_branches(git)
+    # A clone in CI has the branch only as its remote's.
+    names = _main_branches(git) if not named else [named] if git.commit(named) else _places_of(named)
     if not (tips := [tip for tip in map(git.commit, names) if tip]):
         raise _no_base(f"This clone has no {named!r}." if named else "No main branch was found. Name it with --base.")
     # With several tips, Git gives the newest commit that HEAD shares with any of them.
@@ -35,11 +37,34 @@ def base_of(git: Git, named: str | None) -> str:
     return base
 
 
-def on_the_main_line(git: Git, commit: str) -> str:
+def on_the_main_line(git: Git, commit: str, branch: str | None = None) -> str:
     """The newest commit in its history that the whole team has. Without a main branch, that is the commit itself."""
-    branches = _main_branches(git) + list(filter(git.commit, _places_of("develop")))
+    branches = _main_branches(git) + list(filter(git.commit, _places_of(branch or "develop")))
     tips = [each for each in branches if each.startswith("refs/remotes/")] or branches
     return (tips and git.ask("merge-base", commit, *tips)) or commit
+
+
+def note_the_start(tree: WorkTree) -> None:
+    """For a repository without a remote: the tasks are those of HEAD, or with uncommitted work of the next commit."""
+    assert tree.git
+    is_clean = tree.head and tree.code == tree.code_at(tree.head)
+    tree.git.own_file(START).write_text(f"{tree.head} {int(not is_clean)}")
+
+
+def start_of_local_work(git: Git, baseline: str | None) -> str | None:
+    """Without a remote nothing is ever pushed. The change is then all that came after the baseline, or after `init`."""
+    if any(each.startswith("refs/remotes/") for each in _main_branches(git)):
+        return None
+    line, noted = git("rev-list", "--first-parent", "HEAD").split(), git.own_file(START)
+    start, later = (baseline, "0") if baseline else noted.read_text().split() if noted.exists() else ("", "0")
+    return line[max(0, line.index(start) - int(later))] if start in line else None
+
+
+def first_with_config(tree: WorkTree, start: str, end: str) -> str | None:
+    """The commit of the main line that brought evalsvc.toml in, after `start`."""
+    assert tree.git
+    commits = tree.git("rev-list", "--first-parent", "--reverse", f"{start}..{end}", "--", CONFIG).split()
+    return commits[0] if commits else None
 
 
 def _no_base(why: str) -> Refusal:

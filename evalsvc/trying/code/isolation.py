@@ -85,13 +85,20 @@ def refuse_the_working_copy(
 
 def refuse_other_copies(tree: WorkTree, line: str, variables: Mapping[str, str]) -> None:
     """In a second work tree or clone, the first one's environment is often still active."""
-    for python, source in _candidates_sources(line, variables):
+    for python, source in _candidates_sources(tree, line, variables):
         if _is_in_another_copy(tree, tree.root, source):
             detail = (
                 f"{python} has the code of {source} installed, so the command would not run this work tree's. "
                 "Nothing was run. Install this one in an environment of its own."
             )
             raise Refusal.conflict("same_code", detail)
+
+
+def is_installed(tree: WorkTree, line: str, variables: Mapping[str, str]) -> bool:
+    """Whether the command's Python would import this work tree's code from any folder, as a checkout's would."""
+    pythons = _pythons(_programs(_words(line, tree.folder, variables), tree.folder, variables), tree.folder, variables)
+    bare = {name: value for name, value in variables.items() if name != "PYTHONPATH"}
+    return any(tree.holds_code(source) for python in pythons for source in _sources(python, Path("/"), bare))
 
 
 def _is_in_another_copy(tree: WorkTree, own: Path, path: Path) -> bool:
@@ -106,9 +113,9 @@ def _is_in_another_copy(tree: WorkTree, own: Path, path: Path) -> bool:
     return False
 
 
-def refuse_the_checkout(line: str, root: Path, variables: Mapping[str, str]) -> None:
+def refuse_the_checkout(tree: WorkTree, line: str, root: Path, variables: Mapping[str, str]) -> None:
     """After `setup`, which may have installed the checkout where the candidate looks."""
-    for python, source in _candidates_sources(line, variables):
+    for python, source in _candidates_sources(tree, line, variables):
         if source.resolve().is_relative_to(root):
             detail = (
                 f"The setup installed the baseline's checkout into {python}, so the candidate would run the baseline's "
@@ -117,9 +124,9 @@ def refuse_the_checkout(line: str, root: Path, variables: Mapping[str, str]) -> 
             raise Refusal.conflict("same_code", detail)
 
 
-def _candidates_sources(line: str, variables: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
-    """Each Python that the command reaches from the current folder, with each place that it imports from."""
-    folder = Path.cwd()
+def _candidates_sources(tree: WorkTree, line: str, variables: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
+    """Each Python that the command reaches from the work tree, with each place that it imports from."""
+    folder = tree.folder
     for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
         yield from ((python, source) for source in _sources(python, folder, variables))
 

@@ -15,6 +15,7 @@ from evalsvc.trying.code.git import Git, root_of
 from evalsvc.trying.code.outputs import Outputs
 from evalsvc.trying.digests import digest
 
+CONFIG = "evalsvc.toml"
 EXCLUDING = (":!", ":^", ":(exclude")
 
 
@@ -23,19 +24,18 @@ def named_code(name: str) -> str:
 
 
 class WorkTree:
-    """`paths` are Git's pathspecs, from the current folder. `name` stands for whatever no file here shows."""
+    """`paths` are Git's pathspecs, from `folder`. `name` stands for whatever no file here shows.
 
-    def __init__(self, work_folder: Path, paths: Sequence[str] = (), name: str = "") -> None:
-        self.folder, self.paths, self._name, self._work_folder = (
-            Path.cwd().resolve(),
-            paths,
-            name,
-            work_folder.resolve(),
-        )
+    evalsvc.toml is no part of the code, so that a higher cap goes on. How it runs the agent is part of the command.
+    """
+
+    def __init__(self, folder: Path, work_folder: Path, paths: Sequence[str] = (), name: str = "") -> None:
+        self.folder, self.paths, self._name, self._work_folder = folder, paths, name, work_folder.resolve()
         root = root_of(self.folder)
         self.root, self.git = root or self.folder, Git(self.folder) if root else None
         self.subfolder = self.folder.relative_to(self.root)
-        self.pathspecs = [*paths] if any(not path.startswith(EXCLUDING) for path in paths) else [":/", *paths]
+        self.pathspecs = [*paths, CONFIG] if any(not path.startswith(EXCLUDING) for path in paths) else [":/", *paths]
+        self._config = (self.subfolder / CONFIG).as_posix()
         self.head = self.git.commit("HEAD") if self.git else None
         records = self.git.own_file("evalsvc-outputs") if self.git else None
         if not (records and os.access(records.parent, os.W_OK)):
@@ -71,12 +71,16 @@ class WorkTree:
         if not (self.git and self.head):
             return "" if self.git else self._name
         is_clean = not self._at_start[1] and self.code == digest_of(self.files)
+        if self._config in self._at_start[1] and self.git.line("ls-tree", self.head, "--", CONFIG):
+            return ""  # The file may run another agent than the commit's own does.
         return self.head if is_clean or self.code == self.code_at(self.head) else ""
 
     def code_at(self, commit: str) -> str:
         assert self.git
         if commit not in self._codes:
-            self._codes[commit] = digest_of(files.in_commit(self.git, commit, self.pathspecs))
+            found = files.in_commit(self.git, commit, self.pathspecs)
+            found.pop(self._config, None)
+            self._codes[commit] = digest_of(found)
         return self._codes[commit]
 
     def session(self) -> AbstractContextManager[None]:
@@ -141,7 +145,9 @@ class WorkTree:
         else:
             starts = [] if self._name else [self.root / path for path in self.paths or ["."]]
             found, changed = files.in_folder(self.root, starts, is_no_code, left_out), {}
-        return found, changed, [name for name in seen if name in found]
+        untracked = [name for name in seen if name in found]
+        found.pop(self._config, None)
+        return found, changed, untracked
 
     def _check_paths(self) -> None:
         """A misspelt path would let every change pass unmeasured."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
+import numpy as np
+
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.plans import Power
 from evalsvc.contract.wording import counted, dollars, points
@@ -106,10 +108,20 @@ def _unknown(measure: Measure, rules: Rules, noise: Noise, effect: float, obstac
         )
     else:
         reason = "Too few of these tasks have repeated results, published or your own. Measure a baseline of two runs."
-    summary = f"What this plan can see is unknown. {reason}"
     if obstacle:
         return Power(effect, rules.test, f"{obstacle} {reason}", power=0.0, reason=f"{obstacle} {reason}")
-    return Power(effect, rules.test, summary, reason=reason)
+    summary = f"What this plan can see is unknown. {reason}"
+    return Power(effect, rules.test, summary, reason=reason, coin_toss_effect=_with_coin_tosses(measure, rules))
+
+
+def _with_coin_tosses(measure: Measure, rules: Rules) -> float | None:
+    """No score between 0 and 1 is noisier, and that much can be said of tasks that nobody has run."""
+    if measure.scale != "equal" or rules.test != "exact":
+        return None
+    count = len(measure.tasks)
+    spread = Spread("published", np.full(count, 0.25), np.full(count, np.inf))
+    curve = Sensitivity(measure, rules, spread, {}).curve(1)
+    return curve.least_effect() if curve else None
 
 
 def _borrowed(spread: Spread) -> Iterator[Notice]:

@@ -67,7 +67,7 @@ def test_every_front_end_shows_the_same_figures(cli, comparison):
         assert "hard 10 60.0% 19.0% −41 points" in words
         assert "exploratory" in words
     assert "- task-00: 60.0% → 10.0% (−2.5 points), [trace](https://traces.example/new/task-00?a=%281%29)" in comment
-    assert comment.count("[trace]") == 5
+    assert comment.partition("<details>")[2].count("[trace]") == 5
 
     risen = read(logged_in("owner"), f"{address}?change=rose")
     assert len([link for link in risen.links if "traces.example" in link]) == 10

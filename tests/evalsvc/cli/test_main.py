@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from typing import get_args
 
 import click
 import pytest
@@ -20,9 +19,8 @@ from evalsvc.api.runs import RunCreateSerializer, RunVoidSerializer
 from evalsvc.api.schedules import ScheduleCreateSerializer
 from evalsvc.api.searches import SearchCreateSerializer
 from evalsvc.api.snapshots import SnapshotCreateSerializer
-from evalsvc.cli import gate, options
+from evalsvc.cli import options
 from evalsvc.cli.main import PLACES, SECTIONS, main
-from evalsvc.contract.verdict import Decision, ScoreFinding
 from planner.formats.exports import FORMATS
 
 CLIENT_COMMANDS = PLACES.keys() - SECTIONS["Run the service"].keys()
@@ -68,8 +66,9 @@ REQUESTS = {
     "experiment": ExperimentCreateSerializer,
     "schedule": ScheduleCreateSerializer,
 }
-# These come from the files that are read, or from `try`.
+# These come from the files that are read, or from `init` and `try`.
 NOT_FOR_PEOPLE = {
+    "plan": {"checksums"},
     "submit": {"file", "results", "notes", "command"},
     "baseline": {"commits", "comparison", "recheck", "if_current"},
     "compare": {"await_control"},
@@ -84,5 +83,4 @@ def test_each_field_of_a_request_is_a_flag(name):
 
 
 def test_the_words_that_are_checked_here_are_the_service_s():
-    assert set(gate.WORDS) == {*get_args(Decision), *get_args(ScoreFinding), "suspected_loss"}
     assert options.EXPORTS == FORMATS

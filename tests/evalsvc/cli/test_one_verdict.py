@@ -107,6 +107,8 @@ def test_every_front_end_gives_the_apis_figures_labels_and_doubts(cli, api, seed
         for part in (*sentences, answer["candidate_name"], *(cell for row in rows.values() for cell in row)):
             assert words(re.sub(r" \([\d.]+%\)$", "", part)) in words(text), place
     assert all(doubt in answer["summary"] for doubt in answer["doubts"])
+    above_the_fold = told["comment"].partition("<details>")[0]
+    assert all(words(part) in words(above_the_fold) for part in (answer["headline"], *answer["doubts"]))
 
     label, before, after = rows["Score"][:3]
     change, interval, p, _ = rows.get("Full", rows["Score"])[3:]

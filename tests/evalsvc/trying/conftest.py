@@ -13,6 +13,7 @@ def repo(cli, tmp_path, monkeypatch):  # noqa: F811
     """It is the current folder."""
     for name, value in (GIT_VARIABLES | {"LOG": str(tmp_path / "log")}).items():
         monkeypatch.setenv(name, value)
+    monkeypatch.delenv("CI", raising=False)
     repository = Repository(tmp_path / "repo", tmp_path / "log")
     monkeypatch.chdir(repository.path)
     return repository
