@@ -22,6 +22,7 @@ from evalsvc.api import (
     results,
     runs,
     schedules,
+    screens,
     searches,
     snapshots,
     tokens,
@@ -38,6 +39,7 @@ router.register("rates", rates.RateViewSet)
 router.register("baselines", baselines.BaselineViewSet)
 router.register("comparisons", comparisons.ComparisonViewSet)
 router.register("experiments", experiments.ExperimentViewSet)
+router.register("screens", screens.ScreenViewSet)
 router.register("plans", plans.PlanViewSet)
 router.register("snapshots", snapshots.SnapshotViewSet)
 router.register("rankings", rankings.RankingViewSet)

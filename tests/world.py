@@ -9,6 +9,18 @@ from runs.baselines.schedules import open_due_rebaselines
 from tests.api import CONFIGURATION, CONTRAST, benchmark
 
 
+def screened(api, plan, comparison):
+    """A finished screen of three changes, of which the first helps and the last is broken."""
+    changes = ["<b>bold</b>", "=cheap", "without skills/pdf"]
+    screen = api.post("screens/", plan=plan["id"], harness="ci", changes=changes, repeat=10)
+    while screen["calls"]:
+        on, attempts = (screen["calls"][0][key] for key in ("changes", "attempts"))
+        results = benchmark().draw_results(attempts, ability=2.0 * (changes[0] in on), seed=len(screen["results"]))
+        results = [{"task": each["task"], "error": "Crash"} for each in results] if changes[2] in on else results
+        screen = api.post(f"screens/{screen['id']}/results/", 200, changes=on, results=results)
+    return api.patch(f"screens/{screen['id']}/", comparison=comparison["id"])
+
+
 def populate(api):
     """Returns an object of each collection, by the collection's name."""
     webhook = api.post("webhooks/", url="https://hooks.example/evalsvc", events=["comparison.created"])
@@ -55,6 +67,7 @@ def populate(api):
         "baselines": baseline,
         "comparisons": comparison,
         "experiments": experiment,
+        "screens": screened(api, plan, comparison),
         "defects": defect,
         "schedules": schedule,
         "webhooks": webhook,

@@ -19,7 +19,7 @@ from evalsvc.admin.kit.one_time_secrets import secret_page
 from evalsvc.admin.kit.responses import render_page
 from evalsvc.admin.kit.session import LoginForm, memberships
 from evalsvc.admin.kit.teams import switch_team
-from evalsvc.admin.measuring import baselines, comparisons, experiments, rates, runs, schedules
+from evalsvc.admin.measuring import baselines, comparisons, experiments, rates, runs, schedules, screens
 from evalsvc.admin.planning import backtests, defects, plans, rankings, searches, snapshots
 from evalsvc.admin.team import events, people, webhooks
 from evalsvc.admin.team.passwords import password_reset
@@ -28,7 +28,7 @@ from evalsvc.core.models import Delivery, Event, Member, Token, Webhook
 from evalsvc.limits import MB
 from evalsvc.refusal import Refusal
 from planner.models import Backtest, Defect, Plan, Ranking, Rate, Search, Snapshot
-from runs.models import Baseline, Comparison, Experiment, Harness, Rebaseline, Run, Schedule
+from runs.models import Baseline, Comparison, Experiment, Harness, Rebaseline, Run, Schedule, Screen
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -117,6 +117,7 @@ site.register(Harness, runs.HarnessAdmin)
 site.register(Baseline, baselines.BaselineAdmin)
 site.register(Comparison, comparisons.ComparisonAdmin)
 site.register(Experiment, experiments.ExperimentAdmin)
+site.register(Screen, screens.ScreenAdmin)
 site.register(Schedule, schedules.ScheduleAdmin)
 site.register(Rebaseline, schedules.RebaselineAdmin)
 site.register(Rate, rates.RateAdmin)

@@ -49,12 +49,7 @@ class HistoryQuerySerializer(PageSerializer):
     kind = NameField(required=False)
 
 
-class ExportQuerySerializer(StrictSerializer):
-    stage = CountField(required=False, help_text="Only the attempts that this stage adds.")
-    from_start = serializers.BooleanField(required=False, help_text="With `stage`: the earlier stages too.")
-    missing_from = TeamObjectField(
-        Run, required=False, help_text="Only the attempts that this run lacks, up to `stage`."
-    )
+class FormatQuerySerializer(StrictSerializer):
     max_attempts = CountField(required=False, help_text="At most so many, to learn what attempts cost.")
     path = serializers.CharField(required=False, max_length=2000, help_text="harbor: the dataset's folder.")
     dataset = NameField(required=False, help_text="harbor: a hub dataset's name, in place of `path`.")
@@ -69,6 +64,14 @@ class ExportQuerySerializer(StrictSerializer):
 
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {"as": serializers.ChoiceField(FORMATS, default="json", source="format")}
+
+
+class ExportQuerySerializer(FormatQuerySerializer):
+    stage = CountField(required=False, help_text="Only the attempts that this stage adds.")
+    from_start = serializers.BooleanField(required=False, help_text="With `stage`: the earlier stages too.")
+    missing_from = TeamObjectField(
+        Run, required=False, help_text="Only the attempts that this run lacks, up to `stage`."
+    )
 
 
 class FrozenTask(TypedDict, total=False):

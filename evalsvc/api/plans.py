@@ -36,7 +36,7 @@ from evalsvc.api.plan_serializers import (
 from evalsvc.contract.plans import Capacity, PlanCheck
 from evalsvc.contract.trend import Trend
 from evalsvc.core.models import Role
-from planner.formats.exports import export_plan
+from planner.formats.exports import Export, export_plan
 from planner.formats.plan import Done
 from planner.models import Plan
 from planner.plans.checking import check_plan
@@ -65,7 +65,12 @@ def download(
     **options: str,
 ) -> HttpResponse:
     done = attempts_done(missing_from, plan) if missing_from else Done({}) if from_start else None
-    export = export_plan(document_of(plan), format, stage=stage, done=done, max_attempts=max_attempts, **options)
+    return attachment(
+        export_plan(document_of(plan), format, stage=stage, done=done, max_attempts=max_attempts, **options)
+    )
+
+
+def attachment(export: Export) -> HttpResponse:
     disposition = content_disposition_header(True, export.filename)
     return HttpResponse(export.content, content_type=export.media_type, headers={"Content-Disposition": disposition})
 

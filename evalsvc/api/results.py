@@ -1,7 +1,9 @@
 """Routes for results across runs."""
 
+from collections.abc import Set
 from itertools import islice
 
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
@@ -14,13 +16,15 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from evalsvc.api.base.fields import NameField
+from evalsvc.api.base.filters import MomentFilter, NameFilter
 from evalsvc.api.base.pagination import KeysetPagination, PageSerializer
 from evalsvc.api.base.schema import schema_of
 from evalsvc.api.base.serializers import only_value, validated
 from evalsvc.api.base.viewsets import TeamViewSet
+from evalsvc.api.harnesses import SettingFilterSet
 from evalsvc.api.runs import RunFilterSet
 from evalsvc.refusal import Refusal
-from runs.models import Run
+from runs.models import Run, Screen
 from runs.reports.exporting import MEDIA_TYPES, Export, FlatResult, Place
 
 ROW = schema_of(FlatResult) | {"additionalProperties": True}
@@ -63,7 +67,16 @@ class ResultPagination(KeysetPagination):
 
 
 class ResultFilterSet(RunFilterSet):
+    run = filters.UUIDFilter("id", help_text="Or a screen.")
+
+
+class ScreenResultFilterSet(SettingFilterSet):
+    """Those of the filters above that a screen can meet."""
+
     run = filters.UUIDFilter("id")
+    label = NameFilter("name")
+    ran_at_after = MomentFilter("created_at", "gte")
+    ran_at_before = MomentFilter("created_at", "lt")
 
 
 @extend_schema(tags=["results"])
@@ -89,12 +102,16 @@ class ResultViewSet(TeamViewSet):
         names = ResultQuerySerializer().fields.keys() & request.query_params.keys()
         given = {name: only_value(name, request.query_params.getlist(name)) for name in names}
         query = validated(ResultQuerySerializer, given, actor=self.actor)
-        export = Export(runs, query.get("task"))
+        export = Export(runs, query.get("task"), self._screens(request.query_params.keys() - names))
         if query["as"] != "json":
             if "cursor" in given:
                 raise Refusal.malformed("invalid_request", "`cursor` is for pages of JSON. A stream has every row.")
             return download_results(export, query["as"])
         return ResultPagination().page_of(export, request, query.get("cursor"), query["page_size"])
+
+    def _screens(self, filters: Set[str]) -> QuerySet[Screen]:
+        screens = ScreenResultFilterSet(self.request.query_params, self.actor.all(Screen), request=self.request)
+        return screens.qs if filters <= screens.filters.keys() else Screen.objects.none()
 
     @extend_schema(parameters=[OpenApiParameter("id", str, "path")], responses={200: ROW})
     def retrieve(self, request: Request, id: str) -> Response:
@@ -103,6 +120,7 @@ class ResultViewSet(TeamViewSet):
             place = Place.parse(id)
         except ValueError:
             raise missing from None
-        for row in Export(self.get_queryset().filter(pk=place.run)).rows(place):
+        screens = self.actor.all(Screen).filter(pk=place.run)
+        for row in Export(self.get_queryset().filter(pk=place.run), screens=screens).rows(place):
             return Response(row)
         raise missing

@@ -20,6 +20,19 @@ from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.sentences import loss_left_open, paragraph
 from evalsvc.contract.verdict import GATE_WORDS, USUAL_GATE
 
+accept = options.list_option(
+    "--accept",
+    of=options.Word(ACCEPTABLE),
+    metavar="CODE,…",
+    help="Compare in spite of a refusal that offers this.",
+)
+fail_on = options.list_option(
+    "--fail-on",
+    of=options.Word(GATE_WORDS),
+    needs_one=True,
+    metavar="WORD,…",
+    help=f"Exit with 1 on any of {', '.join(GATE_WORDS)}. The usual gate is {','.join(USUAL_GATE)}.",
+)
 judging = options.together(
     click.option(
         "--baseline",
@@ -28,19 +41,8 @@ judging = options.together(
         metavar="RUN",
         help="Compare with this run, not with the current baseline. Repeat to pool.",
     ),
-    options.list_option(
-        "--accept",
-        of=options.Word(ACCEPTABLE),
-        metavar="CODE,…",
-        help="Compare in spite of a refusal that offers this.",
-    ),
-    options.list_option(
-        "--fail-on",
-        of=options.Word(GATE_WORDS),
-        needs_one=True,
-        metavar="WORD,…",
-        help=f"Exit with 1 on any of {', '.join(GATE_WORDS)}. The usual gate is {','.join(USUAL_GATE)}.",
-    ),
+    accept,
+    fail_on,
     click.option("--markdown", "as_markdown", is_flag=True, help="Print the verdict as a pull-request comment."),
     options.every_row,
 )
@@ -65,7 +67,7 @@ class Gate:
         self, comparison: Comparison, names: Names, notices: Sequence[Notice] = (), trial: markdown.Trial | None = None
     ) -> None:
         """Prints the verdict, and ends the command if it fails. `notices` are the run's, for the comment."""
-        tripped, told, outcome = self.tripped_by(comparison), Presentation(comparison), self.outcome(comparison)
+        told, outcome = Presentation(comparison), self.outcome(comparison)
         if self.as_markdown:
             terminal.write(markdown.verdict(comparison, names, outcome, notices, trial).encode())
             terminal.note(paragraph(told.withdrawal, told.headline, told.caution))
@@ -75,7 +77,12 @@ class Gate:
             terminal.suggest("To confirm it", f"evalsvc compare RUN --baseline RUN --confirms {short(comparison.id)}")
         if comparison.next_step and comparison.next_step.action == "control" and comparison.decision != "continue":
             terminal.suggest("To learn the cause", f"evalsvc compare {short(comparison.candidate[0])} --control RUN")
-        if outcome:
+        self.conclude(comparison)
+
+    def conclude(self, comparison: Comparison) -> None:
+        """Says how the gate went, and ends the command unless it passed."""
+        tripped = self.tripped_by(comparison)
+        if outcome := self.outcome(comparison):
             is_clear = comparison.decision == "adopt" and not comparison.doubts
             style = "bold red" if tripped else "bold green" if is_clear else "bold"
             terminal.note(Styled(f"{outcome[0]}: ", style), outcome[1])

@@ -14,6 +14,7 @@ SECTIONS = {
     "In a repository": {
         "init": ("commands.starting:init", "Find the harness, freeze its tasks as a plan, and write evalsvc.toml."),
         "try": ("commands.trying:try_", "Measure this work tree against its base, until there is a decision."),
+        "screen": ("commands.screening:screen", "Judge many changes at once, for about the price of one."),
         "login": ("commands.starting:login", "Save the service's address and a token."),
     },
     "Plan": {

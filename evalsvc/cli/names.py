@@ -15,8 +15,8 @@ class Names:
     def plan(self, id: str) -> str:
         return f"{self._field('plans', id, 'name')}@{self._field('plans', id, 'version')}"
 
-    def page_of(self, comparison: str) -> str:
-        return f"{self._api.address}/admin/runs/comparison/{comparison}/change/"
+    def page_of(self, kind: str, id: str) -> str:
+        return f"{self._api.address}/admin/runs/{kind}/{id}/change/"
 
     def scale_of(self, plan: str) -> str:
         return self._field("plans", plan, "scale")

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import click
 
 from evalsvc.refusal import did_you_mean
+from evalsvc.trying.options import MAX_RETRIES
 
 Decorator: TypeAlias = Callable[[Any], Any]
 
@@ -211,3 +212,30 @@ prices_from = click.option(
 
 def configuration(help: str) -> Decorator:
     return click.option("--configuration", "--config", type=TEXT, metavar="MODEL::EFFORT", help=help)
+
+
+measuring = together(
+    click.option("--plan", type=TEXT, help="NAME, NAME@3 or an id."),
+    click.option("--harness", type=TEXT, help="Your scaffold and its environment."),
+    click.option("--command", "line", type=TEXT, help="Runs the changed agent, through /bin/sh."),
+    click.option(
+        "--baseline-command",
+        type=TEXT,
+        help="Runs the unchanged agent, if it differs outside the repository. By default, its commit is checked out.",
+    ),
+    click.option(
+        "--max-usd",
+        type=DOLLARS,
+        help="The most that this change may cost, with its baseline's and controls' attempts.",
+    ),
+    click.option(
+        "--max-retries",
+        type=click.IntRange(0, 100),
+        default=MAX_RETRIES,
+        show_default=True,
+        metavar="N",
+        help="Further calls in a stage, for attempts that were lost to errors.",
+    ),
+    configuration("The nearest published configuration. By default, the current baseline's or else the plan's."),
+    metadata,
+)

@@ -14,6 +14,7 @@ from evalsvc.contract.listener import Listener
 from evalsvc.contract.plans import Event, Plan
 from evalsvc.contract.rates import Rate
 from evalsvc.contract.runs import Baseline, Harness, Rebaseline, Run, Schedule
+from evalsvc.contract.screen import Screen
 from evalsvc.contract.trials import Backtest, Configuration, Defect, PublishedTask, Ranking, Search, Snapshot
 from evalsvc.refusal import Misuse
 
@@ -25,6 +26,7 @@ KINDS: dict[str, type[Answer]] = {
     "baselines": Baseline,
     "comparisons": Comparison,
     "experiments": Experiment,
+    "screens": Screen,
     "snapshots": Snapshot,
     "configurations": Configuration,
     "tasks": PublishedTask,

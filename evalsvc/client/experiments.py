@@ -41,12 +41,7 @@ class ExperimentMethods(RunMethods):
 
     def get_experiment(self, name: Named) -> Experiment:
         """By its id, or the newest of that name."""
-        name = name_of(name)
-        found = lookup.by_id(self.api, "experiments", name) or self.api.first("experiments/", name=name)
-        if found := found or lookup.by_any_id(self.api, "experiments", name):
-            return Experiment.parse(found)
-        known = (each["name"] for each in self.api.each("experiments/"))
-        raise lookup.not_found("experiment", name, "experiments", known)
+        return Experiment.parse(lookup.named(self.api, "experiment", name_of(name)))
 
 
 def _each(candidates: Sequence[Arm]) -> Sequence[Arm]:

@@ -12,6 +12,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import date
+from email.message import Message
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import httpx
@@ -19,6 +21,7 @@ import httpx
 from evalsvc.client.logins import saved_logins
 from evalsvc.contract.answer import Json
 from evalsvc.contract.listener import Listener
+from evalsvc.contract.plans import Export
 from evalsvc.limits import whole_number
 from evalsvc.refusal import Misuse, Refusal, Unreachable
 
@@ -167,6 +170,11 @@ class Api:
                 yield from response.iter_bytes()
             except httpx.RequestError as error:
                 raise Unreachable(f"The download from {self.address} broke off: {error}.") from error
+
+    def download(self, route: str, /, **query: Any) -> Export:
+        response, headers = self.request("GET", route, params=given(query)), Message()
+        headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")
+        return Export(Path(headers.get_filename() or "plan").name, response.content)
 
     def first(self, route: str, /, **query: Any) -> Json | None:
         return next(self.each(route, page_size=1, **query), None)

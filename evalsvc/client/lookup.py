@@ -189,3 +189,11 @@ def newest(api: Api, kind: str, name: str, **filters: object) -> Json:
     if found := by_any_id(api, kind, name) or api.first(f"{kind}/", **plan_filter(api, name), **filters):
         return found
     raise not_found(f"{kind.removesuffix('s')} of", name, kind)
+
+
+def named(api: Api, kind: str, name: str) -> Json:
+    """An experiment or a screen, by its id or as the newest of that name."""
+    found = by_id(api, f"{kind}s", name) or api.first(f"{kind}s/", name=name) or by_any_id(api, f"{kind}s", name)
+    if not found:
+        raise not_found(kind, name, f"{kind}s", (each["name"] for each in api.each(f"{kind}s/")))
+    return found

@@ -1,13 +1,10 @@
 """Freezing plans, and what can be asked of them."""
 
-from email.message import Message
-from pathlib import Path
 from typing import TypedDict, Unpack
 
 from evalsvc.client import lookup
 from evalsvc.client.base import BaseClient, Named, name_of, name_or_none
 from evalsvc.client.drafting import PlanOptions, request_for
-from evalsvc.client.http import given
 from evalsvc.contract.plans import Capacity, Export, History, Plan, PlanCheck, Power, Preview
 
 
@@ -61,12 +58,8 @@ class PlanMethods(BaseClient):
         run = name_or_none(missing_from)
         if isinstance(missing_from, str):
             run = lookup.run(self.api, missing_from, lookup.plan_filter(self.api, name_of(plan)))["id"]
-        query = given({"as": format, "stage": stage, "from_start": from_start or None, "missing_from": run, **options})
-        query |= given({"max_attempts": max_attempts})
-        response = self.api.request("GET", f"{self._route(plan)}export/", params=query)
-        headers = Message()
-        headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")
-        return Export(Path(headers.get_filename() or f"plan.{format}").name, response.content)
+        part = {"stage": stage, "from_start": from_start or None, "missing_from": run, "max_attempts": max_attempts}
+        return self.api.download(f"{self._route(plan)}export/", **{"as": format}, **part, **options)
 
     def power(self, plan: Named, *, effect: float | None = None, **setting: Unpack[Setting]) -> Power:
         """How small a change the plan can see, and the runs and money that it takes to see `effect`, such as 0.05."""

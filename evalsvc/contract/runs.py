@@ -17,7 +17,7 @@ NO_BASELINE = "none"  # stands in `if_current` for a setting that has no baselin
 KEY, PATCH_ID, TAKES_IN = "try", "patch_id", "takes_in"
 
 # A recheck runs the old baseline's commit again after a move. A confirmation runs the candidate afresh.
-Role: TypeAlias = Literal["candidate", "baseline", "control", "recheck", "confirmation"]
+Role: TypeAlias = Literal["candidate", "baseline", "control", "recheck", "confirmation", "screen"]
 
 
 @dataclass(frozen=True, kw_only=True)

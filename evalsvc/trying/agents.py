@@ -28,6 +28,7 @@ class Agent:
     code: str = ""
     commit: str = ""
     base: str = ""
+    switches: tuple[str, ...] = ()  # those of a screen that are on
 
     @cached_property
     def identity(self) -> str:
@@ -36,6 +37,7 @@ class Agent:
             self.command.identity,
             self.subfolder.as_posix(),
             {name: value for name, value in self.exporting.items() if value not in (None, "json")},
+            *self.switches,
         )
 
     @property
@@ -43,6 +45,9 @@ class Agent:
         """What a run records of it."""
         known = {"code": self.code, "commit": self.commit, "base": self.base, "command": self.identity}
         return {name: value for name, value in known.items() if value}
+
+    def refuse_other_copies(self) -> None:
+        """Those that the command would run in place of this code."""
 
     def prepare(self) -> Place:
         """Refuses before anything is paid, if the call would not run this agent."""

@@ -10,12 +10,12 @@ from evalsvc.contract.notice import Notice
 from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.runs import KEY, PATCH_ID, Role, Run
 from evalsvc.contract.wording import counted
-from evalsvc.refusal import Misuse, Refusal, listing
+from evalsvc.refusal import Refusal, listing
 from evalsvc.trying.code import history
 from evalsvc.trying.digests import digest
 from evalsvc.trying.main_line import LONGEST_LABEL, MainLine
-from evalsvc.trying.measuring import Measurement, disk_failure, lacking_in, runs_of
-from evalsvc.trying.options import as_list, for_the_client
+from evalsvc.trying.measuring import Measurement, lacking_in, runs_of
+from evalsvc.trying.options import MAX_RETRIES, as_list
 from evalsvc.trying.project import Project, opened
 from evalsvc.trying.request import Request, runnable
 from evalsvc.trying.service import Service
@@ -23,7 +23,6 @@ from evalsvc.trying.setting import Setting
 from evalsvc.trying.spending import Spending
 from evalsvc.trying.task_sets import require_the_plans_tasks
 
-MAX_RETRIES = 2
 CAN_STILL_CHANGE = ("control", "fill_runs", "supply_costs")  # The same runs may give another verdict.
 
 
@@ -32,10 +31,7 @@ class Evaluation:
 
     def __init__(self, client: Service, request: Request) -> None:
         options = request.options
-        if not (max_usd := options.get("max_usd") or 0) >= 0:
-            raise Misuse(f"`max_usd` must be an amount of 0 or more, not {max_usd}.")
         self.client, self._request, self._options = client, request, options
-        self._plan, self._harness = request.required("plan"), request.required("harness")
         unchanged = options.get("baseline_command")
         self._baseline_command = runnable(unchanged, "--baseline-command", options) if unchanged else None
         self._accept, self._retries = as_list(options.get("accept")), options.get("max_retries", MAX_RETRIES)
@@ -46,24 +42,24 @@ class Evaluation:
 
     def decide(self) -> Comparison | None:
         """None if nothing within `paths` has changed."""
-        client, options = self.client, self._options
-        plan = client.get_plan(self._plan)
-        serving = client.default_baseline(plan, harness=self._harness, configuration=options.get("configuration"))
-        where: Json = {"plan": plan, "harness": self._harness, "configuration": serving.configuration}
-        self.setting = Setting(client=client, **where, **for_the_client(options, "try"))
-        name = str((options.get("metadata") or {}).get("commit") or "")
-        commit = client.get_baseline(serving.baseline).commit if serving.baseline else None
-        if self._request.note:
-            self._remark(Notice("gate_of_the_base", self._request.note))
-        try:
-            with opened(self.setting, self._request, self._baseline_command, name, commit) as project:
-                comparison = self._evaluate(project)
-                self._remark_on(comparison)
-                return comparison
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise disk_failure(error) from error
+        request, setting = self._request, self._request.setting(self.client)
+        if request.note:
+            self._remark(Notice("gate_of_the_base", request.note))
+        with opened(setting, request, self._baseline_command, request.code_name) as project:
+            if "base" not in request.given:
+                baseline = setting.baseline()
+                project.take_unpushed_commits_for_the_change(
+                    request.options.get("base"), baseline.commit if baseline else None
+                )
+            return self.decide_in(setting, project)
+
+    def decide_in(self, setting: Setting, project: Project, spending: Spending | None = None) -> Comparison | None:
+        """With `spending`, it goes on under a cap that something else has drawn on."""
+        self.setting, self.spending = setting, spending
+        comparison = self._evaluate(project)
+        self._remark_on(comparison)
+        self.comparison = comparison
+        return comparison
 
     @property
     def commits(self) -> tuple[str, str]:
@@ -88,20 +84,21 @@ class Evaluation:
 
     def _remark(self, notice: Notice) -> None:
         self._remarks.append(notice)
-        self.setting.note(notice.detail)
+        self.client.api.listener.note(notice.detail)
 
     def _evaluate(self, project: Project) -> Comparison | None:
         setting, tree, self._project = self.setting, project.tree, project
         project.candidate.refuse_other_copies()
         # Also outside `paths`, or an edited task would be merged unseen, and stop every later change.
-        for notice in require_the_plans_tasks(setting, project.candidate, project.candidate.here):
+        for notice in require_the_plans_tasks(setting, project.candidate):
             self._remark(notice)
         if project.checkouts and not project.outside and project.is_unchanged:
             if tree.paths:
                 return None
             setting.note("The work tree has the code of its base, so any difference comes from outside the repository.")
         key = digest(setting.key, project.candidate.code, project.candidate.identity)
-        self.spending = self._spending = Spending(setting=setting, candidate=key, max_usd=self._options.get("max_usd"))
+        self._spending = self.spending or Spending(setting=setting, candidate=key, max_usd=self._options.get("max_usd"))
+        self.spending = self._spending
         names = as_list(self._options.get("baseline"))
         named = self.client.runs_near(names, plan=setting.plan, harness=setting.harness) if names else []
         self._check_before_spending(named)
@@ -180,7 +177,8 @@ class Evaluation:
     def _description(self) -> tuple[str, Json]:
         """A new run's label and metadata."""
         tree, base, given = self._project.tree, self._project.base, self._options.get("metadata") or {}
-        found = {"commit": tree.commit, PATCH_ID: base and history.patch_id_of(tree, base)}
+        patch_id = base and PATCH_ID not in given and history.patch_id_of(tree, base, tree.commit)
+        found = {"commit": self._project.candidate.commit, PATCH_ID: patch_id}
         label = self._options.get("label") or history.label_of(tree, base)[:LONGEST_LABEL]
         return label, {name: value for name, value in found.items() if value} | given
 

@@ -46,10 +46,22 @@ class Checkouts:
         code = code or self.tree.code_at(commit)
         common: Json = {"exporting": self.exporting, "here": self.here, "subfolder": self.tree.subfolder}
         agents = [
-            _InCheckout(command=each.command, recipe=each, checkouts=self, commit=commit, code=code, **common)
+            _InCheckout(
+                command=each.command, recipe=each, checkouts=self, commit=commit, revision=commit, code=code, **common
+            )
             for each in self._recipes_for(commit)
         ]
         return next((each for each in agents if each.identity == command), agents[0])
+
+    def agent_of(self, combination: str, start: str) -> Agent:
+        """For a commit that a screen made on `start`. It runs as the work tree does, unless it edits the command."""
+        own = self.recipe_of(combination)
+        recipe = own if own and own != self.recipe_of(start) else self.recipe
+        common: Json = {"exporting": self.exporting, "here": self.here, "subfolder": self.tree.subfolder}
+        code = self.tree.code_at(combination)
+        return _InCheckout(
+            command=recipe.command, recipe=recipe, checkouts=self, revision=combination, code=code, **common
+        )
 
     def recipe_of(self, commit: str) -> Recipe | None:
         """None if the commit does not say how its agent runs."""
@@ -68,6 +80,9 @@ class Checkouts:
         first = self.base and history.first_with_config(self.tree, commit, self.base)
         return [*filter(None, [self.recipe_of(first) if first else None]), self.recipe]
 
+    def has_made(self, commit: str) -> bool:
+        return commit in self._places
+
     def place_of(self, commit: str, recipe: Recipe) -> Place:
         if commit not in self._places:
             self._places[commit] = self.held.enter_context(self._made(commit, recipe))
@@ -76,7 +91,6 @@ class Checkouts:
     @contextmanager
     def _made(self, commit: str, recipe: Recipe) -> Iterator[Place]:
         tree, line, here = self.tree, recipe.command.line, self.here
-        self.listener.note(f"Checking out {commit[:SHORT_COMMIT]}.")
         with checked_out(tree, commit, self.share, self.work_folder) as root:
             (folder := root / tree.subfolder).mkdir(parents=True, exist_ok=True)
             # A setup that only the work tree has yet must serve, or an older commit could never be run apart.
@@ -96,6 +110,9 @@ class Checkouts:
 class _InCheckout(Agent):
     checkouts: Checkouts
     recipe: Recipe
+    revision: str  # what is checked out, which a run records as its `commit` only if a branch has it
 
     def prepare(self) -> Place:
-        return self.checkouts.place_of(self.commit, self.recipe)
+        if self.commit and not self.checkouts.has_made(self.commit):
+            self.checkouts.listener.note(f"Checking out {self.commit[:SHORT_COMMIT]}.")
+        return self.checkouts.place_of(self.revision, self.recipe)

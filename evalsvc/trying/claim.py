@@ -1,17 +1,23 @@
 """A lease on work that several machines could do."""
 
+import socket
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Self
 
 from evalsvc.contract.answer import Json
+from evalsvc.contract.runs import Role
 from evalsvc.refusal import Refusal, Unreachable
+from evalsvc.trying.digests import digest
 from evalsvc.trying.service import Connection
+from evalsvc.trying.setting import Setting
 
 LONGEST_RENEWAL_GAP = 30  # seconds; also how long a command outlives a re-baseline that someone else closed
+LONGEST_PAUSE = 2
 
 
 class Claim:
@@ -63,3 +69,30 @@ class Claim:
                 if refusal.status != 429:
                     self._refusal = refusal
                     return
+
+
+@contextmanager
+def claimed(setting: Setting, candidate: str, role: Role, key: str, is_covered: Callable[[], bool]) -> Iterator[bool]:
+    """Waits while somebody else measures it. Gives whether anything is left to do."""
+    # After a kill, the same command on the same machine takes its own claim back at once.
+    runner, work = digest(socket.gethostname(), setting.folder, candidate), digest(setting.key, role, key)
+    claim, pause = Claim(setting.client.api, "claims/", "claims/release/", work=work, runner=runner), 0.0
+    while not _takes(claim):
+        if not pause:
+            setting.note(f"Waiting for another `try`, which measures the {role}.")
+        time.sleep(pause := min(2 * pause + 0.1, LONGEST_PAUSE))
+        if is_covered():
+            yield False
+            return
+    with claim:
+        yield not is_covered()
+
+
+def _takes(claim: Claim) -> bool:
+    try:
+        claim.renew()
+    except Refusal as refusal:
+        if refusal.code != "already_claimed":
+            raise
+        return False
+    return True

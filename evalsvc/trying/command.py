@@ -23,6 +23,7 @@ PLACEHOLDERS = {
     "configuration": "EVALSVC_CONFIGURATION",
     "stage": "EVALSVC_STAGE",
     "role": "EVALSVC_ROLE",
+    "changes": "EVALSVC_CHANGES",
 }
 OUTPUT = "output"
 GRACE_SECONDS = 10  # for a harness to take its containers down
@@ -149,7 +150,7 @@ def _watch(line: str, place: Place, timeout: int | None, call: Call) -> int:
                 call.check()
                 if timeout and time.monotonic() - started > timeout:
                     detail = f"The command was stopped after {timeout} s. Raise --timeout if it needs longer."
-                    raise Refusal.impossible("command_failed", detail)
+                    raise Refusal.impossible("command_failed", detail, timeout=timeout)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.02)
         except KeyboardInterrupt:

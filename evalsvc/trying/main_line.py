@@ -1,9 +1,6 @@
 """The side that a candidate is held against: the baseline, which stays, and fresh runs of the candidate's base."""
 
-import socket
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -15,7 +12,7 @@ from evalsvc.contract.trend import Change
 from evalsvc.contract.wording import counted
 from evalsvc.refusal import Refusal, Unreachable, listing
 from evalsvc.trying.agents import Agent
-from evalsvc.trying.claim import Claim
+from evalsvc.trying.claim import claimed
 from evalsvc.trying.code import history
 from evalsvc.trying.digests import digest
 from evalsvc.trying.measuring import Measurement, lacking_in, runs_of
@@ -24,7 +21,7 @@ from evalsvc.trying.setting import Setting
 from evalsvc.trying.spending import Spending
 
 FRESH_FOR = timedelta(days=1)
-LONGEST_PAUSE, LONGEST_LABEL = 2, 200
+LONGEST_LABEL = 200
 
 
 @dataclass(kw_only=True)
@@ -78,7 +75,7 @@ class MainLine:
         while not is_covered():
             if not self._agent(self._standing):
                 raise self._cannot_measure(stage)
-            with self._claimed("baseline", "", is_covered) as is_ours:
+            with claimed(self.setting, self.spending.candidate, "baseline", "", is_covered) as is_ours:
                 if is_ours and (agent := self._agent(self._standing)):
                     self._fill(self.runs, stage, agent, candidate)
                     self._set_baseline()
@@ -224,7 +221,7 @@ class MainLine:
             return not lacking_in(side, stage)
 
         while not is_covered():
-            with self._claimed(role, key, is_covered) as is_ours:
+            with claimed(self.setting, self.spending.candidate, role, key, is_covered) as is_ours:
                 if is_ours:
                     self._fill(side, stage, agent, beside)
         for each in side:
@@ -236,23 +233,6 @@ class MainLine:
             for each in side:
                 each.recover()
                 each.fill(stage, agent, retries=self.retries, beside=[*side, *beside], locks=[*self.locks, lock])
-
-    @contextmanager
-    def _claimed(self, role: Role, key: str, is_covered: Callable[[], bool]) -> Iterator[bool]:
-        """Waits while another `try` measures it. Gives whether anything is left to do."""
-        # After a kill, the same command on the same machine takes its own claim back at once.
-        runner = digest(socket.gethostname(), self.setting.folder, self.spending.candidate)
-        work = digest(self.setting.key, role, key)
-        claim, pause = Claim(self.setting.client.api, "claims/", "claims/release/", work=work, runner=runner), 0.0
-        while not _takes(claim):
-            if not pause:
-                self.setting.note(f"Waiting for another `try`, which measures the {role}.")
-            time.sleep(pause := min(2 * pause + 0.1, LONGEST_PAUSE))
-            if is_covered():
-                yield False
-                return
-        with claim:
-            yield not is_covered()
 
     def _set_baseline(self) -> None:
         if len(self._standing) == len(self.runs):
@@ -291,13 +271,3 @@ class MainLine:
             f"at {listing(lacking)}. {why} Or {by_hand}."
         )
         return Refusal.conflict("baseline_lacks_stage", detail, stage=stage, missing=dict(lacking))
-
-
-def _takes(claim: Claim) -> bool:
-    try:
-        claim.renew()
-    except Refusal as refusal:
-        if refusal.code != "already_claimed":
-            raise
-        return False
-    return True

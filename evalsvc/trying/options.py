@@ -12,6 +12,7 @@ from evalsvc.contract.result import ReadingOptions
 
 Runs: TypeAlias = str | Callable[[str], Any]  # a line for /bin/sh, or a function of a task
 
+MAX_RETRIES = 2
 EXPORTING = ("format", "path", "dataset", "task_prefix", "agent", "model", "effort", "source_url", "source_sha256")
 COUNTING = ("errors_as_zero", "ignore_other_tasks")
 
@@ -48,6 +49,13 @@ class TryOptions(RunningOptions, total=False):
     metadata: Json
     baseline: Sequence[str]
     accept: Sequence[str]
+
+
+class ScreenOptions(TryOptions, total=False):
+    without: Sequence[str]
+    switch: Sequence[str]
+    repeat: int | None
+    seed: int | None
 
 
 def for_the_client(options: Mapping[str, Any], purpose: str) -> Json:

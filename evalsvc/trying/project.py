@@ -10,6 +10,7 @@ from evalsvc.contract.runs import Baseline, Run
 from evalsvc.refusal import Refusal
 from evalsvc.trying.adapters import Adapter
 from evalsvc.trying.agents import Agent, Runnable, WorkingCopy
+from evalsvc.trying.calling import disk_failure
 from evalsvc.trying.checkouts import Checkouts, Recipe
 from evalsvc.trying.code import history
 from evalsvc.trying.code.work_tree import WorkTree
@@ -25,7 +26,7 @@ BY_COMMAND = "Give --baseline-command, which runs your unchanged agent."
 @dataclass(kw_only=True)
 class Project:
     tree: WorkTree
-    candidate: WorkingCopy
+    candidate: Agent
     outside: Agent | None  # It runs `--baseline-command`, which stands for the baseline and for `base`.
     checkouts: Checkouts | None
     base: str | None
@@ -34,9 +35,15 @@ class Project:
     @property
     def is_unchanged(self) -> bool:
         """Whether the work tree has the code and the command of its base."""
-        if not self.base or self.tree.code != self.tree.code_at(self.base):
+        if not self.base or self.candidate.code != self.tree.code_at(self.base):
             return False
         return not self.checkouts or self.checkouts.agent_at(self.base).identity == self.candidate.identity
+
+    def take_unpushed_commits_for_the_change(self, branch: str | None, baseline_commit: str | None) -> None:
+        """Where the work tree is its base, as after a commit on the main branch."""
+        if (git := self.tree.git) and self.base and self.is_unchanged:
+            local = self.checkouts and not self.outside and history.start_of_local_work(git, baseline_commit)
+            self.base = self.candidate.base = local or history.on_the_main_line(git, self.base, branch)
 
     def agent_for(self, made: Run | Baseline, *, is_known: bool = True) -> Agent | None:
         """The one whose attempts may join it. One that was adopted during this `try` is not known to the user."""
@@ -47,7 +54,7 @@ class Project:
         commit = made.commit and self.tree.git.commit(made.commit)
         if not made.commit and self.base and made.code == self.tree.code_at(self.base):
             commit = self.base  # It ran before it was committed.
-        if not commit or (not made.command and self.tree.code_at(commit) == self.tree.code):
+        if not commit or (not made.command and self.tree.code_at(commit) == self.candidate.code):
             return None  # With the same code, the change must be in the command.
         agent = self.checkouts.agent_at(commit, made.code, made.command)
         return agent if made.command in (None, agent.identity) else None
@@ -58,11 +65,12 @@ class Project:
             return self.outside
         if not (self.checkouts and self.base):
             return None
-        if not baseline or baseline.command == self.candidate.identity or self.checkouts.recipe_of(self.base):
-            return self.checkouts.agent_at(self.base)
-        has_changed = self.tree.code != self.tree.code_at(self.base)
+        base = self.checkouts.agent_at(self.base)
+        if not baseline or baseline.command == base.identity or self.checkouts.recipe_of(self.base):
+            return base
+        has_changed = self.candidate.code != base.code
         can_be_run = self.agent_for(baseline, is_known=is_known)
-        return self.checkouts.agent_at(self.base) if has_changed and can_be_run else None
+        return base if has_changed and can_be_run else None
 
     def require_base(self, baseline: Run | None) -> None:
         """Without it, nothing could say whose a finding is. That matters only where `try` could run the main line."""
@@ -95,9 +103,25 @@ def opened(
     request: Request,
     baseline_command: Runnable | None = None,
     name: str = "",
-    baseline_commit: str | None = None,
 ) -> Iterator[Project]:
     """`name` is the user's own word for the code. Checkouts are removed at the end."""
+    with _explaining_the_disk(), ExitStack() as held:
+        yield _project(setting, request, baseline_command, name, held)
+
+
+@contextmanager
+def _explaining_the_disk() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise disk_failure(error) from error
+
+
+def _project(
+    setting: Setting, request: Request, baseline_command: Runnable | None, name: str, held: ExitStack
+) -> Project:
     options, command, api = request.options, request.command, setting.client.api
     tree = WorkTree(request.folder, setting.work_folder.parent, as_list(options.get("paths")), name)
     here = Place.here(api.token, tree.folder)
@@ -105,33 +129,30 @@ def opened(
     shared: dict[str, Any] = {"exporting": setting.exporting, "here": here}
     base, why_not = _base_of(tree, options.get("base"))
     candidate = WorkingCopy(
-        command=command, tree=tree, subfolder=tree.subfolder, code=tree.code, commit=tree.commit, **shared
+        command=command,
+        tree=tree,
+        subfolder=tree.subfolder,
+        code=tree.code,
+        commit=tree.commit,
+        base=base or "",
+        **shared,
     )
     outside = Agent(command=baseline_command, **shared) if baseline_command else None
-    with ExitStack() as held:
-        held.enter_context(tree.session())
-        checkouts = None
-        if tree.git and not isinstance(command, Function):
-            checkouts = Checkouts(
-                tree=tree,
-                recipe=Recipe(command, options.get("setup")),
-                given_setup=request.given.get("setup"),
-                base=base,
-                share=as_list(options.get("share")),
-                work_folder=setting.work_folder,
-                listener=api.listener,
-                held=held,
-                **shared,
-            )
-        project = Project(
-            tree=tree, candidate=candidate, outside=outside, checkouts=checkouts, base=base, why_no_base=why_not
+    held.enter_context(tree.session())
+    checkouts = None
+    if tree.git and not isinstance(command, Function):
+        checkouts = Checkouts(
+            tree=tree,
+            recipe=Recipe(command, options.get("setup")),
+            given_setup=request.given.get("setup"),
+            base=base,
+            share=as_list(options.get("share")),
+            work_folder=setting.work_folder,
+            listener=api.listener,
+            held=held,
+            **shared,
         )
-        if tree.git and base and "base" not in request.given and project.is_unchanged:
-            # Then the commits that are not pushed are the change.
-            local = checkouts and not outside and history.start_of_local_work(tree.git, baseline_commit)
-            project.base = local or history.on_the_main_line(tree.git, base, options.get("base"))
-        candidate.base = project.base or ""
-        yield project
+    return Project(tree=tree, candidate=candidate, outside=outside, checkouts=checkouts, base=base, why_no_base=why_not)
 
 
 def _base_of(tree: WorkTree, named: str | None) -> tuple[str | None, Refusal | None]:

@@ -13,10 +13,11 @@ from evalsvc.contract.runs import NO_BASELINE, UNNAMED, Baseline, Rebaseline, Ru
 from evalsvc.contract.wording import counted
 from evalsvc.refusal import Refusal
 from evalsvc.trying.agents import Agent
+from evalsvc.trying.calling import NOT_ABOUT_THE_RESULTS
 from evalsvc.trying.claim import Claim
 from evalsvc.trying.code.work_tree import named_code
 from evalsvc.trying.digests import digest
-from evalsvc.trying.measuring import NOT_ABOUT_THE_RESULTS, Measurement
+from evalsvc.trying.measuring import Measurement
 from evalsvc.trying.options import for_the_client
 from evalsvc.trying.project import Project, opened
 from evalsvc.trying.request import Request
@@ -116,6 +117,7 @@ def _agent_for(baseline: Baseline | None, project: Project) -> Agent:
     here, git = project.candidate, project.tree.git
     unknown = Agent(command=here.command, exporting=here.exporting, here=here.here, subfolder=here.subfolder)
     if not baseline:
+        project.take_unpushed_commits_for_the_change(None, None)
         return project.base_for(None) or unknown
     commit = git.commit(baseline.commit) if git and baseline.commit else None
     own = project.checkouts.agent_at(commit, baseline.code, baseline.command) if project.checkouts and commit else None

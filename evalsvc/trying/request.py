@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from evalsvc.contract.answer import Json
 from evalsvc.contract.control import SHORT_COMMIT
 from evalsvc.contract.verdict import USUAL_GATE
 from evalsvc.refusal import Misuse
@@ -16,7 +17,9 @@ from evalsvc.trying.code.work_tree import CONFIG
 from evalsvc.trying.command import Command, shell_line
 from evalsvc.trying.config import OF_THE_GATE, Config
 from evalsvc.trying.functions import Function
-from evalsvc.trying.options import Runs
+from evalsvc.trying.options import Runs, for_the_client
+from evalsvc.trying.service import Service
+from evalsvc.trying.setting import Setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,15 +42,26 @@ class Request:
             values["share"] = [path for path in values.get("share", ()) if (config.folder / path).exists()]
         options = values | given
         timeout = options.get("timeout")
+        if not (max_usd := options.get("max_usd", 0)) >= 0:
+            raise Misuse(f"`max_usd` must be an amount of 0 or more, not {max_usd}.")
         if not (found := runnable(command, "--command", options) if command else config and config.runnable(timeout)):
             raise Misuse(f"Nothing says how to run the agent. `evalsvc init` writes {CONFIG}; or give `command`.")
         folder = config.folder if config else Path.cwd().resolve()
         return cls(folder=folder, command=found, options=options, given=given, note=note)
 
-    def required(self, name: str) -> Any:
-        if name not in self.options:
-            raise Misuse(f"Give `{name}`, or have `evalsvc init` write it into {CONFIG}.")
-        return self.options[name]
+    @property
+    def code_name(self) -> str:
+        """The user's own word for the code."""
+        return str(self.options.get("metadata", {}).get("commit") or "")
+
+    def setting(self, client: Service) -> Setting:
+        options = self.options
+        if missing := [name for name in ("plan", "harness") if name not in options]:
+            raise Misuse(f"Give `{missing[0]}`, or have `evalsvc init` write it into {CONFIG}.")
+        plan, harness = client.get_plan(options["plan"]), options["harness"]
+        serving = client.default_baseline(plan, harness=harness, configuration=options.get("configuration"))
+        where: Json = {"plan": plan, "harness": harness, "configuration": serving.configuration}
+        return Setting(client=client, **where, **for_the_client(options, "try"))
 
 
 def runnable(given: Runs, flag: str, options: Mapping[str, Any]) -> Runnable:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evalsvc.contract.answer import Json
 from evalsvc.contract.plans import Plan
+from evalsvc.contract.runs import Baseline
 from evalsvc.limits import local_limits
 from evalsvc.readers.upload import Upload, read_paths
 from evalsvc.refusal import Refusal
@@ -56,6 +57,11 @@ class Setting:
         if self.stages == 1:
             return "The run"
         return f"{'Stage' if self.plan.stages else 'Round'} {stage} of {self.stages}"
+
+    def baseline(self) -> Baseline | None:
+        """The current one."""
+        serving = self.client.default_baseline(self.plan, harness=self.harness, configuration=self.configuration)
+        return self.client.get_baseline(serving.baseline) if serving.baseline else None
 
     def note(self, text: str) -> None:
         self.client.api.listener.note(text)

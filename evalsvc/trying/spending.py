@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from evalsvc.contract.listener import Standing
 from evalsvc.contract.result import Result
 from evalsvc.contract.runs import Charge, Run
+from evalsvc.contract.screen import Screen
 from evalsvc.contract.task_names import name_among
 from evalsvc.contract.wording import dollars
 from evalsvc.readers.results.result import CACHED_REPEAT, NO_RESULT, NO_TOKENS, SKIPPED
@@ -24,6 +26,17 @@ NEVER_RAN = (NO_RESULT, NO_TOKENS, SKIPPED, CACHED_REPEAT)
 SHARE_OF_TIME_FOR_WATCHING = 0.2
 
 
+Holder: TypeAlias = Run | Screen  # of results
+
+
+class Goal(NamedTuple):
+    """What a call works towards."""
+
+    title: str
+    attempts: int
+    lacking: int
+
+
 @dataclass(kw_only=True)
 class Spending:
     setting: Setting
@@ -31,13 +44,13 @@ class Spending:
     max_usd: float | None = None
     estimate: str = ""  # what the money has shown so far
     _charges: dict[str, Charge] = field(default_factory=dict)
-    _runs: dict[str, Run] = field(default_factory=dict)  # those that show this harness's prices
+    _runs: dict[str, Holder] = field(default_factory=dict)  # those that show this harness's prices
 
     def load(self) -> None:
         charges = map(Charge.parse, self.setting.client.api.each("charges/", candidate=self.candidate))
         self._charges = {charge.call: charge for charge in charges}
 
-    def see(self, run: Run) -> None:
+    def see(self, run: Holder) -> None:
         self._runs[run.id] = run
 
     @property
@@ -46,13 +59,13 @@ class Spending:
 
     @property
     def on_the_main_line(self) -> float:
-        return sum(each.usd for each in self._charges.values() if each.role not in ("candidate", "confirmation"))
+        return sum(each.usd for each in self._charges.values() if each.role in ("baseline", "control", "recheck"))
 
     def paid_for_all_of(self, run: Run, since: datetime) -> bool:
         own = (each for each in self._charges.values() if each.run == run.id and each.created_at >= since)
         return sum(charge.stored for charge in own) >= run.result_count
 
-    def prices(self, run: Run | None) -> Prices:
+    def prices(self, run: Holder | None) -> Prices:
         """The run's own costs come first, then those of the other runs, then the plan's prices."""
         others = (each for each in self._runs.values() if not run or each.id != run.id)
         prices = Prices.of(self.setting.plan).seeing(result for each in others for result in each.results)
@@ -65,12 +78,12 @@ class Spending:
         is_shown = any(each.cost_usd for each in results) or sum(each.counted for each in results) >= FIRST_ATTEMPTS
         return None if self.max_usd is None or is_shown else FIRST_ATTEMPTS
 
-    def check(self, stage: int, needs: Iterable[tuple[Run | None, Mapping[str, int]]]) -> None:
+    def check(self, title: str, needs: Iterable[tuple[Holder | None, Mapping[str, int]]]) -> None:
         """All that the stage still needs must fit, since half of it would decide nothing."""
         if self.max_usd is None:
             return
         costs, spent = [self.prices(run).total(attempts) for run, attempts in needs], self.total
-        if None in costs and any(run.results for run in self._runs.values()):
+        if None in costs and any(each.counted for run in self._runs.values() for each in run.results):
             detail = (
                 "The results have no costs, so --max-usd cannot be kept. Report costs, set a rate, or leave it out."
             )
@@ -78,14 +91,14 @@ class Spending:
         price = sum(filter(None, costs))
         if spent >= self.max_usd or spent + price > self.max_usd + 1e-9:
             needed = f"needs about {dollars(price)} more" if price else "needs more"
-            detail = f"{self.setting.title(stage)} {needed}, after {dollars(spent)} spent. That would pass"
+            detail = f"{title} {needed}, after {dollars(spent)} spent. That would pass"
             raise self._over_budget(detail, needed_usd=price)
 
-    def watcher(self, batch: Batch, run: Run | None) -> Callable[[], None]:
+    def watcher(self, batch: Batch, run: Holder | None, goal: Goal) -> Callable[[], None]:
         """Tells how the call stands. Raises once its results on disk have reached the cap, with more to come."""
         before, prices = self.total - self._charges[batch.folder.name].usd, self.prices(run)
         listener, seen, look_at = self.setting.client.api.listener, list[tuple[Path, int]](), 0.0
-        self._tell(batch, run, [], before)
+        self._tell(goal, [], before)
 
         def watch() -> None:
             nonlocal seen, look_at
@@ -100,19 +113,18 @@ class Spending:
             look_at = started + took / SHARE_OF_TIME_FOR_WATCHING if took > 0.1 else 0.0
             spent = before + cost_of(results, prices)
             if results:
-                self._tell(batch, run, results, spent)
+                self._tell(goal, results, spent)
             if results and self.max_usd is not None and spent >= self.max_usd and still_to_run(batch.asked, results):
                 raise self._over_budget(f"The command was stopped after {dollars(spent)} spent, which reaches")
 
         return watch
 
-    def _tell(self, batch: Batch, run: Run | None, fresh: Sequence[Result], spent: float) -> None:
-        needed = self.setting.repetitions(batch.stage)
-        scored = (each for each in (*(run.results if run else ()), *fresh) if each.score is not None)
+    def _tell(self, goal: Goal, fresh: Sequence[Result], spent: float) -> None:
+        lacking = max(0, goal.lacking - sum(each.score is not None for each in fresh))
         standing = Standing(
-            step=f"{self.setting.title(batch.stage)}, {batch.role}",
-            done=sum(needed.values()) - still_to_run(needed, scored).total(),
-            attempts=sum(needed.values()),
+            step=goal.title,
+            done=goal.attempts - lacking,
+            attempts=goal.attempts,
             spent_usd=spent,
             max_usd=self.max_usd,
             estimate=self.estimate,

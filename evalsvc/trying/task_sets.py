@@ -7,17 +7,16 @@ from evalsvc.refusal import Refusal, listing
 from evalsvc.trying.adapters import Adapter
 from evalsvc.trying.adapters.adapter import names_in
 from evalsvc.trying.agents import Agent, WorkingCopy
-from evalsvc.trying.command import Place
 from evalsvc.trying.setting import Setting
 
 UPDATE = "evalsvc init --update"
 
 
-def require_the_plans_tasks(setting: Setting, agent: Agent, place: Place) -> list[Notice]:
+def require_the_plans_tasks(setting: Setting, agent: Agent) -> list[Notice]:
     """Tells of those that the harness has gained. A command's tasks cannot be listed."""
     if not isinstance(agent.command, Adapter):
         return []
-    plan, listed = setting.plan, agent.command.tasks(place, setting.client.api.listener)
+    plan, listed = setting.plan, agent.command.tasks(agent.prepare(), setting.client.api.listener)
     known = {**{each.task: "" for each in plan.tasks}, **plan.checksums}
     checksums = {task: listed.checksums[name] for task, name in names_in(listed, known).items()}
     removed = [each.task for each in plan.tasks if each.task not in checksums]
@@ -36,7 +35,7 @@ def require_the_plans_tasks(setting: Setting, agent: Agent, place: Place) -> lis
 def _changed(plan: Plan, agent: Agent, removed: list[str], changed: list[str]) -> Refusal:
     kinds = (("lacks", removed), ("has another task or grader for", changed))
     what = ", and ".join(f"{verb} {listing(tasks, 5)}" for verb, tasks in kinds if tasks)
-    if isinstance(agent, WorkingCopy):
+    if not agent.commit or isinstance(agent, WorkingCopy):
         where, way_out = "this work tree", f"If that is meant, `{UPDATE}` freezes the next version."
     else:
         where, way_out = f"the commit {agent.commit[:SHORT_COMMIT]}", "Both sides need the same tasks."

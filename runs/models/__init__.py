@@ -1,6 +1,7 @@
 from runs.models.experiments import Experiment
 from runs.models.runs import Harness, ResultRow, Run, Submission
 from runs.models.schedules import Rebaseline, Schedule
+from runs.models.screens import Screen, ScreenSubmission
 from runs.models.trying import Charge, Claim
 from runs.models.verdicts import Baseline, Comparison
 
@@ -15,5 +16,7 @@ __all__ = [
     "ResultRow",
     "Run",
     "Schedule",
+    "Screen",
+    "ScreenSubmission",
     "Submission",
 ]

@@ -1,12 +1,14 @@
 """Results as flat rows, each with its run's fields, for a spreadsheet or a data frame."""
 
+import heapq
 import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple, TypedDict
 from uuid import UUID
 
@@ -14,7 +16,8 @@ from defusedcsv import csv
 from django.db.models import QuerySet
 
 from evalsvc.refusal import Refusal
-from runs.models import ResultRow, Run
+from runs.models import ResultRow, Run, Screen
+from runs.screens.replaying import results_of
 
 RUNS_AT_ONCE, RESULTS_AT_ONCE = 200, 5_000
 ROWS_A_CHUNK = 500
@@ -55,6 +58,7 @@ class FlatResult(TypedDict):
     result_id: str | None
     finished_at: datetime | None
     url: str | None
+    changes: str | None  # For a screen's attempt, those that were on. `run` is then the screen, and `status` "screen".
 
 
 # A row's column → where the run's query finds it.
@@ -73,7 +77,9 @@ _RUN_COLUMNS = {
     "run_score": "score",
     "run_cost_usd": "cost_usd",
 }
-_RESULT_COLUMNS = [name for name in FlatResult.__annotations__ if name not in {"id", "counted", *_RUN_COLUMNS}]
+_RESULT_COLUMNS = [
+    name for name in FlatResult.__annotations__ if name not in {"id", "counted", "changes", *_RUN_COLUMNS}
+]
 
 
 class Place(NamedTuple):
@@ -93,15 +99,28 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Export:
-    """The newest run comes first, with its results in the order in which they were stored.
+    """The newest run or screen comes first, with its results in the order in which they were stored.
 
     It reads in short queries, so a slow download holds no transaction, and memory does not grow with its length.
     """
 
     runs: QuerySet[Run]
     task: str | None = None
+    screens: QuerySet[Screen] = field(default_factory=Screen.objects.none)
 
     def rows(self, start: Place | None = None, results_at_once: int = RESULTS_AT_ONCE) -> Iterator[dict[str, Any]]:
+        return heapq.merge(
+            self._of_runs(start, results_at_once), self._of_screens(start), key=itemgetter("run"), reverse=True
+        )
+
+    def _of_screens(self, start: Place | None) -> Iterator[dict[str, Any]]:
+        screens = self.screens.filter(pk__lte=start.run) if start else self.screens
+        for id in list(screens.order_by("-id").values_list("id", flat=True)):
+            screen = Screen.objects.select_related("plan", "harness").get(pk=id)
+            rows = islice(_screen_rows(screen), start.position if start and start.run == id else 0, None)
+            yield from (row for row in rows if self.task in (None, row["task"]))
+
+    def _of_runs(self, start: Place | None, results_at_once: int) -> Iterator[dict[str, Any]]:
         runs = self.runs.filter(pk__lte=start.run) if start else self.runs
         for batch in _batches(runs, results_at_once):
             stored = ResultRow.objects.filter(run__in=[run["id"] for run in batch]).order_by("run_id", "position")
@@ -119,11 +138,11 @@ class Export:
         """The whole export as `csv` or `jsonl`. A refusal is raised at once, and not while it is being read."""
         newest = self.runs.order_by("-id").values_list("id", flat=True).first()
         # A run that arrives meanwhile could have columns that the header lacks.
-        fixed = Export(self.runs.filter(pk__lte=newest) if newest else self.runs.none(), self.task)
+        fixed = replace(self, runs=self.runs.filter(pk__lte=newest) if newest else self.runs.none())
         return _as_csv(fixed.columns(), fixed.rows()) if format == "csv" else _as_jsonl(fixed.rows())
 
     def columns(self) -> list[str]:
-        metrics: set[str] = set()
+        metrics = {name for names in self.screens.values_list("metric_names", flat=True) for name in names}
         keys: set[str] = set()
         for page in _pages(self.runs.values("id", "metric_names", "metadata")):
             for run in page:
@@ -163,9 +182,30 @@ def _flat_rows(run: dict[str, Any], results: Iterable[Sequence[Any]]) -> Iterato
     for position, metrics, *values in results:
         row = {"id": f"{of_run['run']}.{position}", **of_run}
         row.update(zip(_RESULT_COLUMNS, map(_plain, values), strict=True))
-        row["counted"] = row["score"] is not None
+        row["counted"], row["changes"] = row["score"] is not None, None
         row.update((f"metrics.{name}", value) for name, value in (metrics or {}).items())
         yield row | metadata
+
+
+def _screen_rows(screen: Screen) -> Iterator[dict[str, Any]]:
+    plan = screen.plan
+    of_screen = {
+        **{"run": screen.pk, "label": screen.name, "status": "screen", "harness": screen.harness.name},
+        **{
+            "plan": plan.pk,
+            "plan_name": plan.name,
+            "plan_version": plan.version,
+            "configuration": screen.configuration,
+        },
+        **{"ran_at": screen.created_at, "created_at": screen.created_at, "created_by": screen.created_by},
+    }
+    for position, result in enumerate(results_of(screen)):
+        finished_at = result.get("finished_at") and datetime.fromisoformat(result["finished_at"])
+        own = {"id": f"{screen.pk}.{position}", "result_id": result.get("id"), "finished_at": finished_at}
+        fields = result | of_screen | own | {"counted": "score" in result}
+        row = {name: _plain(fields.get(name)) for name in FlatResult.__annotations__}
+        metrics = {f"metrics.{name}": value for name, value in result.get("metrics", {}).items()}
+        yield row | {"changes": ",".join(result["changes"])} | metrics
 
 
 def _plain(value: Any) -> Any:

@@ -54,6 +54,10 @@ def as_percent(share: float) -> str:
     return f"{100 * share:g}%".replace("-", "−")
 
 
+def as_change(share: float) -> str:
+    return ("+" if share > 0 else "") + as_percent(share)
+
+
 def as_points(score: float) -> str:
     return f"{100 * score:+g}".replace("-", "−") if score else "0"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.utils.safestring import SafeString
 
-from evalsvc.admin.charts.plot import Axis, Plot, as_percent, as_points
+from evalsvc.admin.charts.plot import Axis, Plot, as_change, as_points
 from evalsvc.contract.findings import Findings, Reading
 from evalsvc.contract.presentation import Presentation
 
@@ -17,7 +17,7 @@ def score_chart(findings: Findings) -> SafeString:
     reach = [-score.margin, score.margin, difference, *(interval or ()), bound or 0]
     plot = Plot(Axis.around(reach, as_points, "Difference in score, points"))
     plot.upright(-score.margin, "limit")
-    _estimate(plot, difference, interval, reading)
+    draw_estimate(plot, difference, interval, reading)
     plot.key("Margin", "limit", line=True)
     if score.finding == "no_worse" and bound is not None and not reading.established:  # It rests on the bound.
         plot.dot((bound, 0.5), "ink", "diamond")
@@ -30,9 +30,8 @@ def cost_chart(findings: Findings) -> SafeString | None:
     if cost.ratio is None:
         return None
     change, interval = cost.ratio - 1, [end - 1 for end in cost.interval or ()]
-    label = lambda share: ("+" if share > 0 else "") + as_percent(share)  # noqa: E731
-    plot = Plot(Axis.around([-0.05, 0.05, change, *interval], label, "Change in a typical task's cost"))
-    _estimate(plot, change, interval, reading)
+    plot = Plot(Axis.around([-0.05, 0.05, change, *interval], as_change, "Change in a typical task's cost"))
+    draw_estimate(plot, change, interval, reading)
     return plot.chart("The change in a typical task's cost with its interval, against no change.", "flat")
 
 
@@ -60,7 +59,7 @@ def stage_chart(told: Presentation) -> SafeString | None:
     return plot.chart("The difference in score with its interval at each stage, against no change and the margin.")
 
 
-def _estimate(plot: Plot, value: float, interval: Sequence[float] | None, reading: Reading) -> None:
+def draw_estimate(plot: Plot, value: float, interval: Sequence[float] | None, reading: Reading) -> None:
     css = reading.tone if reading.established else "muted dashed hollow"
     plot.upright(0, "ink")
     low, high = interval or (plot.x.low, plot.x.high)

@@ -8,11 +8,11 @@ from evalsvc.admin.kit.display import admin_url
 from evalsvc.admin.kit.session import actor_of, memberships
 from evalsvc.core.models import Delivery, Event, Member, Role, Token, Webhook
 from planner.models import Backtest, Defect, Plan, Ranking, Rate, Search, Snapshot
-from runs.models import Baseline, Comparison, Experiment, Harness, Rebaseline, Run, Schedule
+from runs.models import Baseline, Comparison, Experiment, Harness, Rebaseline, Run, Schedule, Screen
 
 # The first section is what a team does daily. The others are folded away.
 SECTIONS: dict[str, tuple[Any, ...]] = {
-    "": (Run, Comparison, Experiment, Baseline, Plan),
+    "": (Run, Comparison, Experiment, Screen, Baseline, Plan),
     "Planning": (Snapshot, Ranking, Search, Backtest, Defect),
     "Upkeep": (Schedule, Rebaseline, Rate, Harness),
     "Team": (Member, Token, Webhook, Delivery, Event),

@@ -17,7 +17,7 @@ from runs.reports.history import entries_for
 
 # These kinds of subject are never deleted, and every role can open them.
 APPS = dict.fromkeys(("plan", "defect", "snapshot", "ranking", "search", "backtest"), "planner") | dict.fromkeys(
-    ("run", "baseline", "comparison", "experiment", "schedule", "rebaseline"), "runs"
+    ("run", "baseline", "comparison", "experiment", "screen", "schedule", "rebaseline"), "runs"
 )
 TOPICS = (
     "plan",
@@ -25,6 +25,7 @@ TOPICS = (
     "baseline",
     "comparison",
     "experiment",
+    "screen",
     "rebaseline",
     "schedule",
     "defect",

@@ -9,12 +9,24 @@ from evalsvc.cli import options
 from evalsvc.cli.command import command, connect, show
 from evalsvc.cli.gate import Gate
 from evalsvc.cli.names import Names
-from evalsvc.cli.views import experiments, lists, plans, runs, trials
+from evalsvc.cli.views import experiments, lists, plans, runs, screens, trials
 from evalsvc.cli.views.figures import row_limit
 from evalsvc.client.http import given
 from evalsvc.contract.trials import Job
 
-SHOWN = ("snapshot", "ranking", "search", "backtest", "experiment", "plan", "run", "baseline", "comparison", "schedule")
+SHOWN = (
+    "snapshot",
+    "ranking",
+    "search",
+    "backtest",
+    "experiment",
+    "screen",
+    "plan",
+    "run",
+    "baseline",
+    "comparison",
+    "schedule",
+)
 
 
 @command("list")
@@ -34,8 +46,8 @@ SHOWN = ("snapshot", "ranking", "search", "backtest", "experiment", "plan", "run
 def list_(kind: str, page_size: int, every_row: bool, **query: Any) -> None:
     """List the team's objects, newest first.
 
-    KIND is plans, runs, baselines, comparisons, experiments, snapshots, rankings, searches, backtests, schedules,
-    rebaselines, rates, defects, harnesses or events; or the configurations or tasks of a snapshot.
+    KIND is plans, runs, baselines, comparisons, experiments, screens, snapshots, rankings, searches, backtests,
+    schedules, rebaselines, rates, defects, harnesses or events; or the configurations or tasks of a snapshot.
     """
     client = connect()
     page = client.page(kind, limit=None if every_row else page_size, **query)
@@ -49,7 +61,7 @@ def list_(kind: str, page_size: int, every_row: bool, **query: Any) -> None:
 @options.run_scope
 @options.every_row
 def show_(kind: str, name: str, plan: str | None, harness: str | None, as_markdown: bool, every_row: bool) -> None:
-    """Show one snapshot, ranking, search, backtest, experiment, plan, run, baseline, comparison or schedule.
+    """Show one snapshot, ranking, search, backtest, experiment, screen, plan, run, baseline, comparison or schedule.
 
     NAME is an id or a name. A plan's name gives its current baseline, its last verdict or its schedule, and a
     snapshot's name its newest ranking, search or backtest.
@@ -71,6 +83,9 @@ def show_(kind: str, name: str, plan: str | None, harness: str | None, as_markdo
         "search": (trials.show_search,),
         "backtest": (trials.show_backtest, names, every_row),
         "experiment": (experiments.show_experiment, names),
+        "screen": (
+            lambda found: screens.show_screen(found, found.comparison and client.get_comparison(found.comparison)),
+        ),
         "plan": (plans.show_plan, most),
         "run": (runs.show_results, names, most),
         "baseline": (runs.show_baseline, names),

@@ -14,9 +14,10 @@ from evalsvc.cli.views.markdown import Trial
 from evalsvc.client import Misuse, Refusal, Unreachable
 from evalsvc.contract.notice import Notice
 from evalsvc.contract.wording import dollars
-from evalsvc.trying.change import MAX_RETRIES, Evaluation
+from evalsvc.trying.change import Evaluation
 from evalsvc.trying.command import stopping_on_signals
 from evalsvc.trying.request import Request
+from evalsvc.trying.spending import Spending
 
 STOPS = {"over_budget": Exit.UNDECIDED, "attempts_missing": Exit.INCOMPLETE}
 INTERRUPTED = "Interrupted. The same command goes on from here, and runs no finished attempt again."
@@ -24,30 +25,8 @@ NOT_MEASURED = "Nothing within the measured paths differs from the base, so noth
 
 
 @command("try")
-@click.option("--plan", type=options.TEXT, help="NAME, NAME@3 or an id.")
-@click.option("--harness", type=options.TEXT, help="Your scaffold and its environment.")
 @click.option("--label", type=options.TEXT, help="What to call the change.  [default: its branch]")
-@click.option("--command", "line", type=options.TEXT, help="Runs the changed agent, through /bin/sh.")
-@click.option(
-    "--baseline-command",
-    type=options.TEXT,
-    help="Runs the unchanged agent, where it differs outside the repository. By default, its commit is checked out.",
-)
-@click.option(
-    "--max-usd",
-    type=options.DOLLARS,
-    help="The most that this change may cost, with its baseline's and controls' attempts.",
-)
-@click.option(
-    "--max-retries",
-    type=click.IntRange(0, 100),
-    default=MAX_RETRIES,
-    show_default=True,
-    metavar="N",
-    help="Further calls in a stage, for attempts that were lost to errors.",
-)
-@options.configuration("The nearest published configuration. By default, the current baseline's or else the plan's.")
-@options.metadata
+@options.measuring
 @judging
 @options.running
 def try_(line: str | None, as_markdown: bool, every_row: bool, **flags: Any) -> None:
@@ -85,7 +64,7 @@ def try_(line: str | None, as_markdown: bool, every_row: bool, **flags: Any) -> 
         gate.explain(INTERRUPTED)
         terminal.note(INTERRUPTED)
         raise
-    spent = _say_spent(evaluation)
+    spent = say_spent(evaluation.spending)
     if comparison:
         gate.judge(comparison, Names(client), evaluation.notices(), Trial(spent, *evaluation.commits))
     else:
@@ -97,7 +76,7 @@ def try_(line: str | None, as_markdown: bool, every_row: bool, **flags: Any) -> 
 
 def _stop(refusal: Refusal, evaluation: Evaluation | None, gate: Gate) -> NoReturn:
     """Shows the last comparison, if any, but never as having passed the gate."""
-    spent, notices = _say_spent(evaluation), evaluation.notices() if evaluation else []
+    spent, notices = say_spent(evaluation.spending if evaluation else None), evaluation.notices() if evaluation else []
     if evaluation and evaluation.comparison and not isinstance(refusal, Unreachable):
         notices = [Notice(refusal.code, f"Stopped without a decision. {refusal.detail}"), *notices]
         replace(gate, fail_on=()).judge(
@@ -107,13 +86,18 @@ def _stop(refusal: Refusal, evaluation: Evaluation | None, gate: Gate) -> NoRetu
         gate.explain(refusal.detail, notices)
     elif not isinstance(refusal, Unreachable):
         terminal.write_json(refusal.as_json())
+    finish(ending_of(refusal))
+
+
+def ending_of(refusal: Refusal) -> Exit:
+    """Prints why it ends."""
     if refusal.code in STOPS:
         terminal.note(Styled(f"Stopped ({refusal.code}): ", "bold yellow"), refusal.detail)
-    finish(STOPS.get(refusal.code) or report(refusal))
+    return STOPS.get(refusal.code) or report(refusal)
 
 
-def _say_spent(evaluation: Evaluation | None) -> str:
-    if not (evaluation and (spending := evaluation.spending) and spending.total):
+def say_spent(spending: Spending | None) -> str:
+    if not (spending and spending.total):
         return ""
     part = f", of which {dollars(usd)} on the baseline and controls" if (usd := spending.on_the_main_line) else ""
     cap = "" if spending.max_usd is None else f" The cap is {dollars(spending.max_usd)}."

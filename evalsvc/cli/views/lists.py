@@ -16,6 +16,7 @@ from evalsvc.contract.plans import Plan
 from evalsvc.contract.presentation import Presentation
 from evalsvc.contract.rates import Rate
 from evalsvc.contract.runs import Baseline, InSetting, Rebaseline, Run, Schedule
+from evalsvc.contract.screen import Screen
 from evalsvc.contract.trials import Analysis, Configuration, PublishedTask, Ranking, Search, Snapshot
 
 Columns: TypeAlias = dict[str, Cell]
@@ -96,6 +97,18 @@ def _comparison(each: Comparison, names: Names) -> Columns:
     }
 
 
+def _screen(each: Screen, names: Names) -> Columns:
+    bundle = marked(each.decision) if each.decision else "unfinished" if each.status == "running" else ""
+    setting = {"Plan": names.plan(each.plan), "Harness": each.harness}
+    return {
+        "Name": each.name,
+        **setting,
+        ">Changes": str(len(each.changes)),
+        ">In the bundle": str(len(each.bundle)),
+        "Verdict": bundle,
+    }
+
+
 def _experiment(each: Experiment, names: Names) -> Columns:
     outcome = marked("void") if each.void else each.winner or "none"
     setting = {"Plan": names.plan(each.plan), "Harness": each.harness}
@@ -133,6 +146,7 @@ ROWS: dict[str, Callable[[Any, Names], Columns]] = {
     "baselines": _baseline,
     "comparisons": _comparison,
     "experiments": _experiment,
+    "screens": _screen,
     "snapshots": _snapshot,
     "configurations": _configuration,
     "tasks": _task,

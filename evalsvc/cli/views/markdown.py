@@ -62,7 +62,7 @@ def verdict(
         **{name: escaped(text) for name, text in _figures(told.findings).items()},
         "Spent": escaped(trial.spent if trial else facts.get("Spent", "")),
         "Largest falls": ", ".join(map(_fall, told.explanation.falls[:FALLS_IN_BRIEF])),
-        "See": _link("the comparison", names.page_of(comparison.id)) + (trial.commits if trial else ""),
+        "See": link_to("the comparison", names.page_of("comparison", comparison.id)) + (trial.commits if trial else ""),
     }
     lines = [f"- **{name}:** {text}" for name, text in brief.items() if text]
     folded = len({each.detail for each in warnings} - {each.detail for each in notices[:NOTICES_IN_BRIEF]})
@@ -97,11 +97,11 @@ def _figures(findings: Findings) -> dict[str, str]:
 
 def _fall(fall: tuple[TaskRow, str | None]) -> str:
     row, link = fall
-    trace = f", {_link('trace', link)}" if link else ""
+    trace = f", {link_to('trace', link)}" if link else ""
     return f"{escaped(row.task.task)} ({row.score_before} → {row.score_after}{trace})"
 
 
-def _link(text: str, address: str) -> str:
+def link_to(text: str, address: str) -> str:
     return f"[{text}]({quote(address, safe=URL_PUNCTUATION)})"
 
 
@@ -121,7 +121,7 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
         yield "**Largest falls.** One task's change is no finding."
         yield "\n".join(
             f"- {escaped(row.task.task)}: {row.score_before} → {row.score_after} ({row.points} points)"
-            + (f", {_link('trace', link)}" if link else "")
+            + (f", {link_to('trace', link)}" if link else "")
             for row, link in falls
         )
     yield escaped(explanation.rescaling)

@@ -19,6 +19,7 @@ FILES = {
     "trials.csv": "Published trials of an invented benchmark",
     "harness.py": "A simulated harness; --help lists its agents",
     harness.TASKS_FILE: "What it knows of the tasks",
+    "skills": "Invented skills, each of which the harness misses once it is removed",
     **{name: f"Every task once, by the agent {agent}" for name, agent in RESULTS.items()},
 }
 
@@ -39,5 +40,8 @@ def write_files(folder: Path) -> None:
         benchmark.write_csv(file)
     (folder / harness.TASKS_FILE).write_text(json.dumps(tasks, indent=1))
     shutil.copyfile(harness.__file__, folder / "harness.py").chmod(0o755)
+    (folder / "skills").mkdir(exist_ok=True)
+    for name in harness.SKILLS:
+        (folder / "skills" / f"{name}.md").write_text(f"An invented skill about {name}.\n")
     for name, agent in RESULTS.items():
         harness.write_results(folder / name, [(task, 1) for task in tasks], tasks, agent, seed=name)

@@ -24,11 +24,19 @@ AGENTS = {
     "short-prompt": (0.0, 0.6),
     "small-context": (-1.2, 0.9),
 }
+# Likewise for losing a skill, which is the removal of its file from the folder `skills` beside this script.
+SKILLS = {"debugging": (-1.0, 0.9), "pdf": (0.0, 0.8), "sql": (0.0, 0.85), "style-guide": (0.5, 0.9), "git": (0.0, 1.0)}
+
+
+def lost_skills() -> list[str]:
+    folder = Path(__file__).with_name("skills")
+    return [name for name in SKILLS if folder.is_dir() and not (folder / f"{name}.md").exists()]
 
 
 def attempt(task: Mapping[str, Any], agent: str, rng: random.Random) -> tuple[int, float]:
     """The tests that passed, and the cost. An attempt solves the task outright, or else passes some of its tests."""
-    gain, cost_factor = AGENTS[agent]
+    gains, factors = zip(AGENTS[agent], *(SKILLS[name] for name in lost_skills()), strict=True)
+    gain, cost_factor = sum(gains), math.prod(factors)
     edge = task["discrimination"] * (gain - task["difficulty"])
     share = _logistic(task["partial_credit"] + 0.8 * edge + rng.gauss(0, 0.9))
     some = sum(rng.random() < share for _ in range(task["tests"] - 1))
@@ -69,7 +77,7 @@ def main() -> None:
         parser.error(f"{unknown[0]} is not a task of the generated benchmark, and no other can be simulated.")
     print(f"Simulated harness: drawing {len(attempts)} attempts of '{given.agent}'. Nothing is spent.", file=sys.stderr)
     given.output.mkdir(parents=True, exist_ok=True)
-    seed = f"{given.seed} {os.environ.get('EVALSVC_STAGE', 1)}"
+    seed = f"{given.seed} {os.environ.get('EVALSVC_STAGE', 1)}{''.join(lost_skills())}"
     if (role := os.environ.get("EVALSVC_ROLE", "candidate")) not in ("candidate", "baseline"):
         seed += role  # A control must be drawn afresh, or it would only repeat the baseline.
     write_results(given.output / "results.csv", attempts, tasks, given.agent, seed)

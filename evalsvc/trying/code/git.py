@@ -57,7 +57,9 @@ class Git:
             raise self._failed("The `git` program is not installed.") from error
 
     def _failed(self, why: str) -> Refusal:
-        return Refusal.impossible("git_failed", f"Git failed in {self.folder}, so the code is not known. {why}")
+        return Refusal.impossible(
+            "git_failed", f"Git failed in {self.folder}, so the code is not known. {why}", git=why
+        )
 
 
 def root_of(folder: Path) -> Path | None:

@@ -14,11 +14,12 @@ from evalsvc.trying.code.work_tree import CONFIG, WorkTree
 
 START = "evalsvc-start"
 MAIN_BRANCHES = ("main", "master", "trunk")
-# Without context lines, a patch keeps its id when the lines around it change. The rest overrides the user's settings.
-PATCH = (
-    *("--patch", "--unified=0", "--inter-hunk-context=0", "--full-index", "--no-renames", "--no-relative"),
+# These override the user's settings.
+PLAIN_DIFF = (
+    *("--patch", "--inter-hunk-context=0", "--full-index", "--no-renames", "--no-relative"),
     *("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/", "--diff-algorithm=myers"),
 )
+PATCH = (*PLAIN_DIFF, "--unified=0")  # Without context, a patch keeps its id when the lines around it change.
 LOG = ("log", "--first-parent", "--no-show-signature", f"--max-count={MOST_COMMITS}")
 FETCH = "In a shallow clone, fetch the history first: `git fetch --unshallow`, or `fetch-depth: 0` on GitHub."
 
@@ -105,11 +106,11 @@ def is_behind(git: Git, commit: str, other: str) -> bool:
     return found != commit and git.ask("merge-base", "--is-ancestor", commit, found) is not None
 
 
-def patch_id_of(tree: WorkTree, base: str) -> str:
-    """It stays the same when the change is squashed or rebased."""
+def patch_id_of(tree: WorkTree, base: str, commit: str) -> str:
+    """Without a commit, of the work tree. It stays the same when the change is squashed or rebased."""
     assert tree.git
-    if tree.commit:
-        return _patch_ids(tree.git, tree.git("diff", *PATCH, base, tree.commit, "--", *tree.pathspecs)).get(None, "")
+    if commit:
+        return _patch_ids(tree.git, tree.git("diff", *PATCH, base, commit, "--", *tree.pathspecs)).get(None, "")
     with tempfile.TemporaryDirectory() as folder:
         index = {"GIT_INDEX_FILE": shutil.copy2(tree.git.own_file("index"), Path(folder, "index"))}
         # A diff leaves new files out, unless the index has heard of them. Those inside a submodule are passed over.

@@ -16,9 +16,10 @@ OWNERS_READ = {"webhooks", "deliveries"}
 COLLECTIONS = [
     *("snapshots", "rankings", "searches", "backtests", "defects", "plans", "runs", "baselines", "comparisons"),
     *("schedules", "rebaselines", "harnesses", "events", "webhooks", "deliveries", "members", "tokens"),
-    *("results", "experiments", "rates", "charges", "claims"),
+    *("results", "experiments", "screens", "rates", "charges", "claims"),
 ]
 PAIR = {"snapshot": "<snapshots>", "reference": CONFIGURATION, "contrast": CONTRAST}
+SCREEN = {"plan": "<plans>", "harness": "ci", "changes": ["a", "b"], "repeat": 2}
 SOURCE = {"ranking": "<rankings>", "configuration": CONFIGURATION, "max_tasks": 3}
 
 # Route → the least role, the status that it gets, and the fields. `<name>` is the team's object of that collection.
@@ -56,6 +57,16 @@ WALK = {
     "GET comparisons/{id}/tasks/": ("viewer", 200, {"change": "rose"}),
     "POST experiments/": ("member", 201, {"name": "new", "candidates": [["<runs>"]]}),
     "POST experiments/{id}/candidates/": ("member", 200, {}),
+    "POST screens/": ("member", 201, SCREEN),
+    "POST screens/preview/": ("viewer", 200, SCREEN),
+    "PATCH screens/{id}/": ("member", 200, {"comparison": "<comparisons>"}),
+    "GET screens/{id}/export/": ("viewer", 409, {}),  # The team's screen is finished.
+    "POST screens/{id}/results/": (
+        "member",
+        200,
+        {"results": [{"task": "other", "score": 1}], "ignore_other_tasks": True},
+    ),
+    "POST screens/{id}/skip/": ("member", 200, {}),
     "POST schedules/": ("member", 201, {"plan": "<plans>", "harness": "ci"}),
     "PATCH schedules/{id}/": ("member", 200, {"day_of_month": 2}),
     "POST rebaselines/{id}/claim/": ("member", 200, {}),

@@ -1,6 +1,7 @@
 """An agent that is committed to the tests' repositories: `agent.py PLAN OUTPUT`.
 
-Its score is the sum of the numbers in the files `*.level`, at any depth, plus PROVIDER. Each attempt that ends gets a
+Its score is the sum of the numbers in the files `*.level`, at any depth, plus PROVIDER and any switches that are
+numbers. Each attempt that ends gets a
 line in the file LOG, whose count seeds the next, with SEED. The shell line DURING follows a call's first attempt.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 
 plan, output = sys.argv[1:3]
 level = sum(float(path.read_text()) for path in Path(__file__).parent.rglob("*.level"))
+level += sum(float(each) for each in os.environ["EVALSVC_CHANGES"].split(",") if each[1:2] == ".")
 price = float(next((path.read_text() for path in Path(__file__).parent.glob("price")), 1))
 log, role, get = Path(os.environ["LOG"]), os.environ["EVALSVC_ROLE"], os.environ.get
 tasks = [each["task"] for each in json.loads(Path(plan).read_text())["tasks"] for _ in range(each["repetitions"])]

@@ -1,0 +1,1 @@
+"""What `evalsvc screen` does."""

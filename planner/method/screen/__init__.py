@@ -1,0 +1,1 @@
+"""A queue of changes in a two-level factorial design, so that every attempt informs every change."""
