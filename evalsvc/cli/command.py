@@ -21,7 +21,7 @@ WAYS_OUT = {
     "no_baseline": {"To see those that exist": "evalsvc list baselines", "To set one": "evalsvc baseline RUN"},
     "run_incomplete": {"To fill a run": "evalsvc submit PATH --into RUN"},
     "result_conflict": {"To void a run": "evalsvc void RUN --reason WHY"},
-    "unauthenticated": {"Check the variable": "EVALSVC_TOKEN"},
+    "unauthenticated": {"Check EVALSVC_TOKEN if it is set, or else run": "evalsvc login"},
     "too_many_jobs": {"To cancel one": "evalsvc cancel JOB"},
     "unknown_configuration": {"To see them all": "evalsvc list configurations"},
 }

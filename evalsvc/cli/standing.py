@@ -44,9 +44,9 @@ def showing_progress(client: Client) -> Iterator[None]:
     columns = (
         SpinnerColumn(),
         TextColumn("{task.description}"),
-        BarColumn(10),
+        BarColumn(6),
         MofNCompleteColumn(),
-        TextColumn("{task.fields[rest]}", table_column=Column(overflow="fold")),
+        TextColumn("{task.fields[rest]}", table_column=Column(no_wrap=True)),
     )
     console = Console(file=sys.stderr, highlight=False)
     # The command's output comes through a pipe, or it would be drawn over.

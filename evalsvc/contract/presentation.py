@@ -10,7 +10,7 @@ from evalsvc.contract import sentences
 from evalsvc.contract.conditions import caution
 from evalsvc.contract.control import earlier_versions_in_words
 from evalsvc.contract.explanation import Explanation
-from evalsvc.contract.findings import Findings, Table, Tone, price, score_interval, shown, task_table
+from evalsvc.contract.findings import UNBOUNDED, Findings, Table, Tone, price, score_interval, shown, task_table
 from evalsvc.contract.stored_verdict import ArmErrors, StoredVerdict
 from evalsvc.contract.verdict import BrokenInArm, Drift, StageEstimate, in_full_score, interval_in_full_score
 from evalsvc.contract.wording import confidence, counted, dollars, p_value, points, probability
@@ -70,7 +70,7 @@ class Presentation:
     @property
     def estimate(self) -> str:
         row = self.findings.score_row
-        return f"{row.change} ({row.interval})"
+        return row.change if row.interval == UNBOUNDED else f"{row.change} ({row.interval})"
 
     @cached_property
     def findings(self) -> Findings:

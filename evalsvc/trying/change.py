@@ -47,10 +47,7 @@ class Evaluation:
             self._remark(Notice("gate_of_the_base", request.note))
         with opened(setting, request, self._baseline_command, request.code_name) as project:
             if "base" not in request.given:
-                baseline = setting.baseline()
-                project.take_unpushed_commits_for_the_change(
-                    request.options.get("base"), baseline.commit if baseline else None
-                )
+                project.take_unpushed_commits_for_the_change(setting, request.options.get("base"))
             return self.decide_in(setting, project)
 
     def decide_in(self, setting: Setting, project: Project, spending: Spending | None = None) -> Comparison | None:

@@ -67,7 +67,27 @@ class MainLine:
 
     def cover(self, stage: int, candidate: Sequence[Measurement]) -> None:
         """Measures what the baseline lacks of the stage, and sets one where that is due."""
+        self._cover(stage, candidate)
+        while not self.named and _scores_nothing(runs_of(self.runs)):
+            stage = self._next_chance(runs_of(self.runs), stage)
+            self._cover(stage, ())
 
+    def _next_chance(self, runs: Sequence[Run], stage: int) -> int:
+        """No loss can show against nothing, and that is mostly a broken checkout. A few attempts may be bad luck."""
+        if stage < len(self.setting.plan.stages):
+            return stage + 1
+        for run in runs:
+            self.setting.client.void(run, reason="It scored nothing.")
+        errors = listing(sorted({each.error for run in runs for each in run.results if each.error}))
+        detail = (
+            f"The unchanged agent scored nothing in {counted(sum(run.result_count for run in runs), 'attempt')}"
+            f"{f' ({errors})' if errors else ''}, so no change can be judged against it. Its run is void. It may "
+            "lack a key, or in a checkout a package or an ignored file: see `setup` and `share`. "
+            "If the main branch itself is broken, mend that first."
+        )
+        raise Refusal.conflict("baseline_scores_nothing", detail)
+
+    def _cover(self, stage: int, candidate: Sequence[Measurement]) -> None:
         def is_covered() -> bool:
             self.load(stage)
             return len(self._standing) == len(self.runs) and not lacking_in(self.runs, stage)
@@ -114,7 +134,10 @@ class MainLine:
         agent = self.base_agent
         assert agent
         owner = fresh_for.id if fresh_for else self.baseline and self.baseline.id
-        return self._fresh_runs("control", agent, digest(owner, agent.origin, self.project.base), stage, beside)
+        key = digest(owner, agent.origin, self.project.base)
+        while _scores_nothing(runs := self._fresh_runs("control", agent, key, stage, beside)):
+            stage = self._next_chance(runs, stage)
+        return runs
 
     def follow(self, comparison: Comparison) -> None:
         """Makes the control the baseline, if it showed a move. The cause of a loss is sought first."""
@@ -271,3 +294,8 @@ class MainLine:
             f"at {listing(lacking)}. {why} Or {by_hand}."
         )
         return Refusal.conflict("baseline_lacks_stage", detail, stage=stage, missing=dict(lacking))
+
+
+def _scores_nothing(runs: Sequence[Run]) -> bool:
+    """Only of runs that `try` made. Whoever submitted one by hand has seen it."""
+    return all(KEY in run.metadata and not any(each.score for each in run.results) for run in runs)

@@ -19,6 +19,7 @@ from evalsvc.trying.functions import Function
 from evalsvc.trying.options import as_list
 from evalsvc.trying.request import Request
 from evalsvc.trying.setting import Setting
+from evalsvc.trying.task_sets import has_the_plans_tasks
 
 BY_COMMAND = "Give --baseline-command, which runs your unchanged agent."
 
@@ -39,11 +40,16 @@ class Project:
             return False
         return not self.checkouts or self.checkouts.agent_at(self.base).identity == self.candidate.identity
 
-    def take_unpushed_commits_for_the_change(self, branch: str | None, baseline_commit: str | None) -> None:
+    def take_unpushed_commits_for_the_change(self, setting: Setting, branch: str | None) -> None:
         """Where the work tree is its base, as after a commit on the main branch."""
-        if (git := self.tree.git) and self.base and self.is_unchanged:
-            local = self.checkouts and not self.outside and history.start_of_local_work(git, baseline_commit)
-            self.base = self.candidate.base = local or history.on_the_main_line(git, self.base, branch)
+        if not ((git := self.tree.git) and self.base and self.is_unchanged):
+            return
+        start = None
+        if (checkouts := self.checkouts) and not self.outside:
+            commits = history.starts_of_local_work(git, baseline.commit if (baseline := setting.baseline()) else None)
+            fit = (each for each in commits[:-1] if has_the_plans_tasks(setting, checkouts.agent_at(each)))
+            start = next(fit, commits[-1] if commits else None)
+        self.base = self.candidate.base = start or history.on_the_main_line(git, self.base, branch)
 
     def agent_for(self, made: Run | Baseline, *, is_known: bool = True) -> Agent | None:
         """The one whose attempts may join it. One that was adopted during this `try` is not known to the user."""

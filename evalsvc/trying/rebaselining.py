@@ -75,7 +75,7 @@ class Runner:
                     # Outside a repository, only a baseline that knows its code needs the folder to be read.
                     name = "" if before and before.code and not _is_named(before) else "HEAD"
                     with opened(measurement.setting, self.request, name=name) as project:
-                        measurement.measure(stage, _agent_for(before, project), check=claim.check)
+                        measurement.measure(stage, _agent_for(before, project, measurement.setting), check=claim.check)
             except Refusal as refusal:
                 if refusal.status < 500 and refusal.status not in NOT_ABOUT_THE_RESULTS:
                     measurement.give_up_unsent()  # Nobody is there to mend them.
@@ -112,12 +112,12 @@ def _is_named(baseline: Baseline) -> bool:
     return baseline.code == named_code(baseline.commit or "")
 
 
-def _agent_for(baseline: Baseline | None, project: Project) -> Agent:
+def _agent_for(baseline: Baseline | None, project: Project, setting: Setting) -> Agent:
     """The baseline's own commit, so that no merge since can pass for drift."""
     here, git = project.candidate, project.tree.git
     unknown = Agent(command=here.command, exporting=here.exporting, here=here.here, subfolder=here.subfolder)
     if not baseline:
-        project.take_unpushed_commits_for_the_change(None, None)
+        project.take_unpushed_commits_for_the_change(setting, None)
         return project.base_for(None) or unknown
     commit = git.commit(baseline.commit) if git and baseline.commit else None
     own = project.checkouts.agent_at(commit, baseline.code, baseline.command) if project.checkouts and commit else None

@@ -10,6 +10,7 @@ from evalsvc.trying.agents import Agent, WorkingCopy
 from evalsvc.trying.setting import Setting
 
 UPDATE = "evalsvc init --update"
+UNFIT = ("command_failed", "task_set_changed", "unfit_target")  # the refusals of an agent whose tasks will not do
 
 
 def require_the_plans_tasks(setting: Setting, agent: Agent) -> list[Notice]:
@@ -30,6 +31,16 @@ def require_the_plans_tasks(setting: Setting, agent: Agent) -> list[Notice]:
             Notice("tasks_added", f"Not in {plan.title}, so not run: {listing(added, 5)}. `{UPDATE}` takes them in.")
         ]
     return []
+
+
+def has_the_plans_tasks(setting: Setting, agent: Agent) -> bool:
+    try:
+        require_the_plans_tasks(setting, agent)
+    except Refusal as refusal:
+        if refusal.code not in UNFIT:
+            raise
+        return False
+    return True
 
 
 def _changed(plan: Plan, agent: Agent, removed: list[str], changed: list[str]) -> Refusal:

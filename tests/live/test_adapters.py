@@ -9,9 +9,12 @@ from collections import Counter
 import httpx
 import pytest
 
+from evalsvc.client import Listener, Refusal
+from evalsvc.trying.adapters import Promptfoo
+from evalsvc.trying.command import Place
 from tests.evalsvc.trying.repository import GIT_VARIABLES, Repository
 from tests.live.projects import PROJECTS
-from tests.live.service import Service
+from tests.live.service import Service, free_port
 from tests.live.work import everything
 
 pytestmark = pytest.mark.live
@@ -62,6 +65,8 @@ def team(request, tmp_path, monkeypatch):
 
 def test_from_init_to_a_failed_gate(team):
     repo, project = team.repo, team.project
+    repo.commit({".gitignore": "*.log"})
+    repo.write({"tasks/t1/debug.log": "Only the work tree has this."})
     done, attempts = team("init", "--repetitions", 2, "--json", *project.words)
     plan = json.loads(done.stdout)
     stages = [Counter({each["task"]: each["repetitions"] for each in stage["tasks"]}) for stage in plan["stages"]]
@@ -92,3 +97,17 @@ def test_from_init_to_a_failed_gate(team):
     [token] = json.loads(team.logins.read_text()).values()
     assert not any(token.encode() in path.read_bytes() for path in files)
     assert not (repo.path / "elsewhere").exists()
+
+
+def test_promptfoos_rows_keep_their_names_and_a_local_server_is_refused(tmp_path):
+    path = os.pathsep.join([*map(str, PROJECTS["promptfoo"].programs()), os.defpath])
+    place = Place({"PATH": path, "HOME": str(tmp_path), **OFFLINE}, tmp_path)
+    settings = {"prompts": ["{{question}}"], "providers": ["echo"], "tests": "file://tests.csv"}
+    (tmp_path / "tests.csv").write_text("question,__expected\nwhy,because\nhow,so\n")
+    (tmp_path / "rows.json").write_text(json.dumps(settings))
+    assert list(Promptfoo("rows.json").tasks(place, Listener()).checksums) == ["why", "how"]
+
+    server = {"id": "http", "config": {"url": f"http://127.0.0.1:{free_port()}/", "body": {"q": "{{prompt}}"}}}
+    (tmp_path / "server.json").write_text(json.dumps(settings | {"providers": [server]}))
+    with pytest.raises(Refusal, match="both sides would call"):
+        Promptfoo("server.json").tasks(place, Listener())

@@ -38,13 +38,13 @@ def repo(tmp_path, monkeypatch):
     return Repository(tmp_path / "repo", tmp_path / "log")
 
 
-def start(service, folder, *flags, command=COMMAND, **variables):
+def start(service, folder, *flags, command=COMMAND, act="try", **variables):
     """In a fresh work folder, as on a machine of CI."""
     shutil.rmtree(work := folder.with_name(f"{folder.name}-work"), ignore_errors=True)
     flags = ["--plan", "p", "--harness", "ci", "--command", command, "--work-dir", work, "--json", *GATE, *flags]
     environment = service.environment | {name: str(value) for name, value in variables.items()}
     with folder.with_suffix(".said").open("w") as said:
-        arguments = [*service.command, "try", *map(str, flags)]
+        arguments = [*service.command, act, *map(str, flags)]
         return subprocess.Popen(arguments, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=said)
 
 
@@ -95,6 +95,27 @@ def test_sigterm_sends_what_was_written_within_seven_seconds_and_the_cap_remembe
     ending(start(service, repo.path, *flags, command=stubborn, NOISE=0.3))
     assert sum(each["usd"] for each in everything(client, "charges/")) == pytest.approx(repo.spent())
     assert repo.spent() <= 40 + 1.1
+
+
+def test_a_screen_that_is_killed_or_started_twice_pays_for_no_attempt_twice(service, client, repo, tmp_path):
+    for name, change in (("good", 0.1), ("idle", 0), ("bad", -0.1)):
+        repo.branch(name, change)
+    repo.git("checkout", "--quiet", "main")
+    flags = ("good", "idle", "bad", "--no-confirm")
+    for number, after in ((signal.SIGKILL, 10), (signal.SIGTERM, 30), (signal.SIGKILL, 75)):
+        # The later --work-dir wins, so the files outlive the process, as on a laptop.
+        process = start(service, repo.path, *flags, "--work-dir", tmp_path / "kept", act="screen", SECONDS_EACH=0.2)
+        wait_for(lambda after=after: len(repo.attempts()) >= after)
+        process.send_signal(number)
+        process.communicate(timeout=7)
+    first = start(service, repo.path, *flags, "--work-dir", tmp_path / "kept", act="screen", SECONDS_EACH=0.1)
+    wait_for(lambda: len(repo.attempts()) >= 85)
+    shutil.copytree(repo.path, tmp_path / "elsewhere")
+    (screen, code), (other, _) = map(ending, [first, start(service, tmp_path / "elsewhere", *flags, act="screen")])
+
+    assert (code, other["id"], len(repo.attempts()), len(screen["results"])) == (0, screen["id"], 120, 120)
+    assert [each["difference"] for each in screen["changes"]] == pytest.approx([0.1, 0, -0.1], abs=0.04)
+    assert sum(each["usd"] for each in everything(client, "charges/")) == pytest.approx(repo.spent())
 
 
 def test_a_month(service, client, repo):

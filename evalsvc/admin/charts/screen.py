@@ -1,6 +1,7 @@
 """A screen's effects, as the columns of a forest plot."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from django.utils.safestring import SafeString
 
@@ -14,6 +15,7 @@ def forest(
 ) -> tuple[SafeString, list[SafeString]]:
     """Its ruler, and a strip for each effect."""
     axis = Axis.around([-0.02, 0.02, *(end for each in effects if each for end in each.interval or ())], label, steps=3)
+    axis = replace(axis, ticks=[tick for tick in axis.ticks if tick[0] in (axis.low, 0, axis.high)])  # Room is short.
     strips = []
     for each in effects:
         plot = Plot(axis)

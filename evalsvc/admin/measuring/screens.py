@@ -12,8 +12,10 @@ from evalsvc.admin.kit.display import NONE, badge, dollars, link, when, whole, w
 from evalsvc.admin.kit.lists import BY_SETTING, PLAN_BULK, Column
 from evalsvc.admin.kit.pages import page, paginate
 from evalsvc.admin.kit.responses import render_page
+from evalsvc.api.results import download_results
 from evalsvc.contract.screen import LEGEND, table_of
-from runs.models import Screen
+from runs.models import Run, Screen
+from runs.reports.exporting import Export
 from runs.screens.replaying import results_of
 
 PAIRS_A_PAGE = 50
@@ -58,11 +60,15 @@ class ScreenAdmin(TeamAdmin):
         )
 
     @page()
+    def download_page(self, request: HttpRequest, screen: Screen) -> Any:
+        return download_results(Export(Run.objects.none(), screens=Screen.objects.filter(pk=screen.pk)), "csv")
+
+    @page()
     def attempts_page(self, request: HttpRequest, screen: Screen) -> HttpResponse:
         name = given if (given := request.GET.get("change")) in screen.names else screen.names[0]
         shown = paginate(request, _pairs_of(screen, name), PAIRS_A_PAGE)
         return render_page(
-            request, "screen_attempts", title=f"Attempts behind {name}", screen=screen, name=name, page=shown
+            request, "screen_attempts", title=f"Attempts behind “{name}”", screen=screen, name=name, page=shown
         )
 
 

@@ -41,6 +41,8 @@ def write_files(folder: Path) -> None:
     (folder / harness.TASKS_FILE).write_text(json.dumps(tasks, indent=1))
     shutil.copyfile(harness.__file__, folder / "harness.py").chmod(0o755)
     (folder / "skills").mkdir(exist_ok=True)
+    # It keeps the folder in a checkout from which every skill is removed.
+    (folder / "skills/README.md").write_text("The simulated harness misses a skill whose file is gone.\n")
     for name in harness.SKILLS:
         (folder / "skills" / f"{name}.md").write_text(f"An invented skill about {name}.\n")
     for name, agent in RESULTS.items():

@@ -1,4 +1,5 @@
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,13 +13,13 @@ class Pytest(Adapter):
 
     @staticmethod
     def targets_in(files: Sequence[Path]) -> list[Path]:
-        """Tests with `eval` in their path are taken for the evaluation, and any others for unit tests."""
+        """Where a word in some paths starts with `eval`, the other tests are taken for unit tests."""
         tests = [path for path in files if path.match("test_*.py") or path.match("*_test.py")]
         named = {
             Path(*path.parts[: at + 1])
             for path in tests
             for at, part in enumerate(path.parts)
-            if "eval" in part.lower()
+            if re.search(r"(?<![a-z])eval", part.lower())
         }
         outermost = [path for path in sorted(named) if named.isdisjoint(path.parents)]
         return outermost or ([Path(os.path.commonpath(tests))] if tests else [])

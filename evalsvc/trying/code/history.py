@@ -46,19 +46,20 @@ def on_the_main_line(git: Git, commit: str, branch: str | None = None) -> str:
 
 
 def note_the_start(tree: WorkTree) -> None:
-    """For a repository without a remote: the tasks are those of HEAD, or with uncommitted work of the next commit."""
     assert tree.git
-    is_clean = tree.head and tree.code == tree.code_at(tree.head)
-    tree.git.own_file(START).write_text(f"{tree.head} {int(not is_clean)}")
+    tree.git.own_file(START).write_text(tree.head or "")
 
 
-def start_of_local_work(git: Git, baseline: str | None) -> str | None:
-    """Without a remote nothing is ever pushed. The change is then all that came after the baseline, or after `init`."""
+def starts_of_local_work(git: Git, baseline: str | None) -> list[str]:
+    """Without a remote nothing is ever pushed. The change is then all that came after the baseline, or after `init`.
+
+    The tasks may have been committed only after `init`, so the commits that follow it are given too.
+    """
     if any(each.startswith("refs/remotes/") for each in _main_branches(git)):
-        return None
-    line, noted = git("rev-list", "--first-parent", "HEAD").split(), git.own_file(START)
-    start, later = (baseline, "0") if baseline else noted.read_text().split() if noted.exists() else ("", "0")
-    return line[max(0, line.index(start) - int(later))] if start in line else None
+        return []
+    line, noted = git("rev-list", "--first-parent", "--reverse", "HEAD").split(), git.own_file(START)
+    start = baseline or (noted.read_text() if noted.exists() else "")
+    return line[line.index(start) :][: 1 if baseline else None] if start in line else []
 
 
 def first_with_config(tree: WorkTree, start: str, end: str) -> str | None:

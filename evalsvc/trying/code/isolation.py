@@ -1,5 +1,6 @@
 """Keeps a checkout from running the working copy's code. Both sides would be one agent, and every change harmless."""
 
+import filecmp
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlparse
 
 from evalsvc.refusal import Refusal
@@ -29,13 +31,26 @@ import importlib.metadata, json, sys
 origins = [json.loads(each.read_text("direct_url.json") or "{}") for each in importlib.metadata.distributions()]
 print(json.dumps([sys.path, [origin["url"] for origin in origins if "dir_info" in origin]]))
 """
+# It prints each installed package, and for one that was copied from a folder, that folder and the copies.
+_PACKAGES = """
+import importlib.metadata, json
+found = {}
+for each in importlib.metadata.distributions():
+    origin = json.loads(each.read_text("direct_url.json") or "{}")
+    is_copy = "dir_info" in origin and not origin["dir_info"].get("editable")
+    files = {str(file): str(file.locate()) for file in each.files or ()} if is_copy else {}
+    found[each.metadata["Name"] or ""] = [origin.get("url", ""), files]
+print(json.dumps(found))
+"""
 
 
 def variables_for(tree: WorkTree, root: Path, variables: Mapping[str, str]) -> dict[str, str]:
     """Paths into the work tree, as in PYTHONPATH, lead into the checkout. Its own environment comes first."""
 
     def moved(part: str) -> str:
-        if not (part.startswith("/") and (path := Path(os.path.realpath(part))).is_relative_to(tree.root)):
+        # An environment's Python is a link that leads out of the repository.
+        path = Path(os.path.realpath(part)) if not _is_python(part) else Path(part).parent.resolve() / Path(part).name
+        if not (part.startswith("/") and path.is_relative_to(tree.root)):
             return part
         twin = root / path.relative_to(tree.root)
         return str(twin) if os.path.lexists(twin) or tree.holds_code(path) else part
@@ -92,11 +107,41 @@ def refuse_other_copies(tree: WorkTree, line: str, variables: Mapping[str, str])
                 "Nothing was run. Install this one in an environment of its own."
             )
             raise Refusal.conflict("same_code", detail)
+    for python in _candidates_pythons(tree, line, variables):
+        if stale := next(_stale_copies(tree, _packages(python, variables)), None):
+            detail = (
+                f"{python} has a copy of this project installed, whose {stale} differs from the work tree's. "
+                "Nothing was run. Install it with `pip install -e`, so that the command runs what you edit."
+            )
+            raise Refusal.conflict("same_code", detail)
+
+
+def _stale_copies(tree: WorkTree, packages: Mapping[str, tuple[str, dict[str, str]]]) -> Iterator[str]:
+    for url, copies in packages.values():
+        folder = Path(unquote(urlparse(url).path))
+        for name, copy in copies.items():
+            for own in (folder / name, folder / "src" / name):
+                if (
+                    own.is_file()
+                    and Path(copy).is_file()
+                    and tree.holds_code(own)
+                    and not filecmp.cmp(own, copy, False)
+                ):
+                    yield name
+
+
+def installed_packages(tree: WorkTree, line: str, variables: Mapping[str, str]) -> set[str]:
+    """In the Pythons that the command reaches."""
+    return {name for python in _candidates_pythons(tree, line, variables) for name in _packages(python, variables)}
+
+
+def _packages(python: Path, variables: Mapping[str, str]) -> dict[str, tuple[str, dict[str, str]]]:
+    return _asked(python, _PACKAGES, Path("/"), variables) or {}
 
 
 def is_installed(tree: WorkTree, line: str, variables: Mapping[str, str]) -> bool:
     """Whether the command's Python would import this work tree's code from any folder, as a checkout's would."""
-    pythons = _pythons(_programs(_words(line, tree.folder, variables), tree.folder, variables), tree.folder, variables)
+    pythons = _candidates_pythons(tree, line, variables)
     bare = {name: value for name, value in variables.items() if name != "PYTHONPATH"}
     return any(tree.holds_code(source) for python in pythons for source in _sources(python, Path("/"), bare))
 
@@ -126,9 +171,12 @@ def refuse_the_checkout(tree: WorkTree, line: str, root: Path, variables: Mappin
 
 def _candidates_sources(tree: WorkTree, line: str, variables: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
     """Each Python that the command reaches from the work tree, with each place that it imports from."""
-    folder = tree.folder
-    for python in _pythons(_programs(_words(line, folder, variables), folder, variables), folder, variables):
-        yield from ((python, source) for source in _sources(python, folder, variables))
+    for python in _candidates_pythons(tree, line, variables):
+        yield from ((python, source) for source in _sources(python, tree.folder, variables))
+
+
+def _candidates_pythons(tree: WorkTree, line: str, variables: Mapping[str, str]) -> list[Path]:
+    return _pythons(_programs(_words(line, tree.folder, variables), tree.folder, variables), tree.folder, variables)
 
 
 def _same_code(why: str, way_out: str) -> Refusal:
@@ -161,14 +209,23 @@ def _programs(words: Sequence[str], folder: Path, variables: Mapping[str, str]) 
 def _pythons(programs: Sequence[Path], folder: Path, variables: Mapping[str, str]) -> list[Path]:
     """One for each environment. A command that names none may still reach the one on the path."""
     named = [program for program in programs if _PYTHON.fullmatch(program.name)]
-    return list({each.parent: each for each in named or _programs(["python3", "python"], folder, variables)}.values())
+    named = named or _programs(["python3", "python"], folder, variables)
+    # A harness may be told its Python by a variable, as promptfoo is.
+    told = [value for name, value in variables.items() if name.endswith("_PYTHON") and _is_python(value)]
+    return list({each.parent: each for each in [*named, *_programs(told, folder, variables)]}.values())
+
+
+def _is_python(path: str) -> bool:
+    return bool(_PYTHON.fullmatch(path.rpartition("/")[2]))
+
+
+def _asked(python: Path, script: str, folder: Path, variables: Mapping[str, str]) -> Any:
+    done = subprocess.run([python, "-c", script], cwd=folder, env=variables, capture_output=True, check=False)
+    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
 
 
 def _sources(python: Path, folder: Path, variables: Mapping[str, str]) -> list[Path]:
-    done = subprocess.run([python, "-c", _SOURCES], cwd=folder, env=variables, capture_output=True, check=False)
-    if done.returncode:
-        return []
-    imports, origins = json.loads(done.stdout.splitlines()[-1])
+    imports, origins = _asked(python, _SOURCES, folder, variables) or ([], [])
     return [folder / path for path in (*imports, *(unquote(urlparse(url).path) for url in origins))]
 
 

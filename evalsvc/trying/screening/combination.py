@@ -9,7 +9,7 @@ from evalsvc.contract.result import Result
 from evalsvc.contract.screen import Call, Screen
 from evalsvc.readers.results.result import SKIPPED
 from evalsvc.readers.upload import Upload
-from evalsvc.refusal import Refusal, listing
+from evalsvc.refusal import Refusal
 from evalsvc.trying.agents import Agent
 from evalsvc.trying.batches import Batch
 from evalsvc.trying.calling import Calling
@@ -53,7 +53,8 @@ class Combination(Calling[Screen]):
 
     def _goal(self, stage: int) -> Goal:
         lacking, done = sum((self.screen.remaining or {}).values()), sum(each.counted for each in self.screen.results)
-        return Goal(f"Screen, with {listing(self.changes, 3) or 'no change'}", done + lacking, lacking)
+        title = f"Screen, with {len(self.changes)} of {len(self.screen.changes)} changes"
+        return Goal(title, done + lacking, lacking)
 
     def _export(self, stage: int, most: int | None) -> Export:
         options = {"as" if name == "format" else name: value for name, value in self.setting.exporting.items()}

@@ -16,7 +16,7 @@ from evalsvc.trying.functions import Function
 from evalsvc.trying.project import Project
 from evalsvc.trying.screening.merging import Merger
 from evalsvc.trying.setting import Setting
-from evalsvc.trying.task_sets import require_the_plans_tasks
+from evalsvc.trying.task_sets import UNFIT, require_the_plans_tasks
 
 
 class Queue:
@@ -58,7 +58,7 @@ class Queue:
                 agent.prepare()
                 require_the_plans_tasks(setting, agent)
             except Refusal as refusal:
-                if refusal.code not in ("command_failed", "task_set_changed", "unfit_target"):
+                if refusal.code not in UNFIT:
                     raise
                 failed[changes] = refusal
         if first := next(iter(failed.values()), None):

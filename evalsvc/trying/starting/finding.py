@@ -1,8 +1,10 @@
 """What a repository's files tell of its harness, and of what a checkout needs."""
 
+import os
 import re
 import shlex
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evalsvc.refusal import Misuse, listing
@@ -52,24 +54,49 @@ def _files_in(tree: WorkTree, part: Path) -> list[Path]:
     return sorted(path for path in paths if path.is_relative_to(part) and (tree.folder / path).is_file())
 
 
+def shares_for(tree: WorkTree) -> list[str]:
+    """Libraries look for `.env` in the folders above too."""
+    paths = [tree.root / folder / ".env" for folder in (tree.subfolder, *tree.subfolder.parents)]
+    return [os.path.relpath(path, tree.folder) for path in paths if path.is_file() and not tree.holds_code(path)]
+
+
 def setup_for(tree: WorkTree, adapter: Adapter, here: Place) -> str | None:
     """Only where a checkout could not do with the user's environment, since building one takes time."""
     steps = []
     if (tree.folder / "node_modules").is_dir() and (tree.folder / "package-lock.json").exists():
         steps.append("npm ci")
     if isolation.is_installed(tree, adapter.line, here.variables):
-        steps.append(python_environment(tree.folder, adapter))
+        steps.append(python_environment(tree, adapter, here))
     return " && ".join(steps) or None
 
 
-def python_environment(folder: Path, adapter: Adapter) -> str:
-    """A command that installs the project, and its tool if that is one of Python's, into `.venv`."""
+def python_environment(tree: WorkTree, adapter: Adapter, here: Place) -> str:
+    """A command that installs the project into `.venv`, with its tool, and the extras and groups that the user has."""
+    folder, settings = tree.folder, tree.folder / "pyproject.toml"
     if (folder / "uv.lock").exists():
-        return "uv sync --frozen --all-extras"
-    wanted = [word for each in sorted(folder.glob("requirements*.txt")) for word in ("-r", each.name)]
-    settings = folder / "pyproject.toml"
-    if (folder / "setup.py").exists() or (settings.exists() and b"[build-system]" in settings.read_bytes()):
-        wanted += ["-e", "."]
+        return "uv sync --frozen --all-extras --all-groups"
+    if (folder / "poetry.lock").exists():
+        return "POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install --all-extras --all-groups"
+    stated = tomllib.loads(settings.read_text("utf-8-sig")) if settings.exists() else {}
+    installed = set(map(_package_in, isolation.installed_packages(tree, adapter.line, here.variables)))
+
+    def in_use(sets: Mapping[str, Sequence[object]]) -> dict[str, list[str]]:
+        """Those of which the user has every package that is not for some platforms only."""
+        plain = {name: [each for each in items if isinstance(each, str)] for name, items in sets.items()}
+        needed = {name: {_package_in(each) for each in items if ";" not in each} for name, items in plain.items()}
+        return {name: items for name, items in plain.items() if needed[name] <= installed}
+
+    wanted = [word for each in sorted(folder.glob("*requirements*.txt")) for word in ("-r", each.name)]
+    if (folder / "setup.py").exists() or "build-system" in stated:
+        extras = ",".join(in_use(stated.get("project", {}).get("optional-dependencies", {})))
+        wanted += ["-e", f".[{extras}]" if extras else "."]
+    else:
+        wanted += stated.get("project", {}).get("dependencies", [])
+    wanted += [each for items in in_use(stated.get("dependency-groups", {})).values() for each in items]
     if adapter.install.startswith("pip "):
         wanted.append(adapter.install.split()[-1])
     return f"python3 -m venv .venv && {OWN_PIP} {shlex.join(wanted)}" if wanted else ""
+
+
+def _package_in(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()

@@ -64,9 +64,7 @@ def begin(client: Service, tree: WorkTree, adapter: Adapter, stated: Json, **cho
         "args": list(adapter.args),
         "scorer": listed.scorers[0] if len(listed.scorers) > 1 else None,
         "setup": finding.setup_for(tree, adapter, here),
-        "share": [
-            each for each in [".env"] if (tree.folder / each).exists() and not tree.holds_code(tree.folder / each)
-        ],
+        "share": finding.shares_for(tree),
     }
     plan = client.freeze_plan(name, **request)
     values = {key: value for key, value in {"plan": plan.title, **values}.items() if value not in (None, [])}

@@ -10,9 +10,11 @@ from evalsvc.refusal import Misuse
 from evalsvc.trying.adapters import Adapter
 from evalsvc.trying.code.git import Git
 from evalsvc.trying.code.work_tree import WorkTree
+from evalsvc.trying.command import Place
 from evalsvc.trying.config import Config
 from evalsvc.trying.starting.finding import python_environment
 
+TOKEN_PREFIX = "evs_"
 UNKNOWN_ACTION = "OWNER/evalsvc@main"
 WORKFLOW = Template("""\
 name: $name
@@ -57,21 +59,25 @@ def workflow_file(tree: WorkTree) -> Path:
 def workflow_for(tree: WorkTree, config: Config, action: str) -> str:
     """It names neither the service's address nor a token."""
     folder, steps = json.dumps(tree.subfolder.as_posix()), []
-    if line := _installing(config):
+    if line := _installing(tree, config):
         used = (each for program, each in RUNTIMES.items() if program in line.split())
         steps = [f"- uses: {setup}\n  with:\n    {version}" for setup, version in used]
+        if {"python3", "uv", "poetry"} & set(line.split()):
+            line = line.replace("POETRY_", "pipx install poetry && POETRY_")
+            line += ' && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"'
         steps.append(f"- run: {json.dumps(line)}\n  working-directory: {folder}")
     installing = "".join(f"      {each}\n" for step in steps for each in step.splitlines())
     name = json.dumps("-".join(("evalsvc", *tree.subfolder.parts)))[1:-1]
     return WORKFLOW.substitute(name=name, installing=installing, action=action, folder=folder)
 
 
-def _installing(config: Config) -> str:
+def _installing(tree: WorkTree, config: Config) -> str:
     """What gives the job's own checkout the agent and its harness."""
     adapter, setup = config.runnable(None), config.values.get("setup")
     if not isinstance(adapter, Adapter):
         return setup or ""
-    steps = [setup or python_environment(config.folder, adapter)]
+    here = adapter.reachable_from(Place.here(TOKEN_PREFIX, tree.folder), tree.root)
+    steps = [setup or python_environment(tree, adapter, here)]
     if adapter.install.startswith("npm ") and not (config.folder / "node_modules/.bin" / adapter.name).exists():
         steps.append(adapter.install)
     return " && ".join(filter(None, steps))

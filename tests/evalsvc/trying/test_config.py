@@ -168,3 +168,22 @@ def test_the_runner_measures_the_baselines_commit_with_its_own_command(bare, cli
     Schedule.objects.update(next_due_at=timezone.now() - timedelta(seconds=1))
     open_due_rebaselines()
     assert cli.json("runner", "--once")["score"] == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_baseline_that_scores_nothing_passes_no_gate_and_is_not_kept(bare, repo, api):
+    api.post("plans/", name="p", tasks=[{"task": f"t{at}"} for at in range(24)], stages=4)
+    keys = {"plan": "p@2", "command": f"PROVIDER=$(cat .env || echo -9) {COMMAND}"}
+    repo.commit({**toml(**keys), ".env": 0})
+    repo.branch("worse", -0.3)
+    assert bare(exits=3)["code"] == "baseline_scores_nothing"
+    assert (repo.attempts("candidate"), api.list("comparisons/")) == ([], [])
+    repo.write(toml(**keys, share=[".env"]))
+    assert bare(exits=1)["score"]["baseline"] == pytest.approx(0.5, abs=0.06)
+
+    # Nor does a control that scores nothing become the baseline.
+    repo.git("checkout", "--quiet", "evalsvc.toml")
+    repo.git("checkout", "--quiet", "main")
+    repo.commit({"notes": ""})
+    repo.branch("also", -0.3)
+    assert bare(exits=3)["code"] == "baseline_scores_nothing"
+    assert api.list("baselines/")[0]["score"] > 0.4

@@ -11,8 +11,10 @@ import pytest
 import yaml
 from statsmodels.stats.contingency_tables import StratifiedTable
 
+from evalsvc.trying.adapters import Pytest
 from evalsvc.trying.code.work_tree import WorkTree
-from evalsvc.trying.starting.finding import adapter_for
+from evalsvc.trying.command import Place
+from evalsvc.trying.starting.finding import adapter_for, python_environment
 
 SUITE = """
 import pathlib, pytest
@@ -43,6 +45,7 @@ def keys_of(repo):
     ("files", "target", "expected"),
     [
         (["tests/test_a.py", "tests/evals/test_b.py", "tests/evals/x/test_eval.py"], None, "pytest tests/evals"),
+        (["tests/test_agent.py", "tests/test_retrieval.py"], None, "pytest tests"),
         (["tests/a/test_a.py", "tests/b/b_test.py"], None, "pytest tests"),
         (["tests/test_a.py", "tests/test_b.py"], "tests/test_a.py::test_x", "pytest tests/test_a.py::test_x"),
         (["tests/test_a.py", "evals/task.py"], None, "inspect evals/task.py"),
@@ -84,7 +87,7 @@ def test_a_month_of_changes_to_the_tasks(cli, api, project):
         **{"adapter": "pytest", "target": "evals", "share": [".env"]},
     }
     workflow = yaml.safe_load((project.path / ".github/workflows/evalsvc.yml").read_text())
-    assert workflow["jobs"]["try"]["steps"][2]["run"].endswith("pip install pytest")
+    assert workflow["jobs"]["try"]["steps"][2]["run"].endswith('pytest && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"')
     assert "exists already" in cli("init", exits=2).stderr
     path = project.path / "evalsvc.toml"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b'@1"\n', b'@1" # ours\r\n'))
@@ -110,6 +113,53 @@ def test_a_month_of_changes_to_the_tasks(cli, api, project):
     assert second["baseline"] != first["baseline"]
     refusal = api.post("comparisons/", 409, candidate=second["candidate"], baseline=first["baseline"])
     assert (refusal["code"], len(refusal["changed"])) == ("task_set_changed", 12)
+
+
+@pytest.mark.parametrize("committed", [True, False], ids=["a stray file", "uncommitted tasks"])
+def test_without_a_remote_the_base_is_the_first_commit_with_the_tasks_since_init(cli, project, committed):
+    project.write({"notes": ""} if committed else suite(14))
+    cli("init")
+    if not committed:
+        project.commit({})
+    project.commit({"prompt": "bad"})
+    assert cli.json("try", exits=1)["decision"] == "reject"
+
+
+def test_cases_from_files_above_the_folder_and_a_key_at_the_root(cli, project, monkeypatch):
+    tests = """
+import pathlib, pytest
+ROOT = pathlib.Path(__file__).parents[1]
+
+@pytest.mark.parametrize("path", sorted(map(str, ROOT.glob("cases/*"))))
+def test_answer(path):
+    assert (ROOT / ".env").read_text() and "good" in (ROOT / "prompt").read_text()
+"""
+    project.commit({"evals/test_a.py": tests, ".env": "KEY=1", **{f"cases/{at}": "" for at in range(12)}})
+    monkeypatch.chdir(project.path / "evals")
+    assert "test_a.py::test_answer[cases/0]" in cli.json("init")["checksums"]
+    project.commit({"prompt": "bad"})
+    assert cli.json("try", exits=1)["score"]["baseline"] == 1
+
+
+def test_the_setup_has_the_extras_and_groups_that_the_user_has(project, tmp_path):
+    settings = """
+[build-system]
+[project.optional-dependencies]
+dev = ["PyTest>=8", "pytest_xdist[psutil]", "absent; os_name == 'none'"]
+gpu = ["pytest", "absent"]
+[dependency-groups]
+lint = ["ruff>0.1", {include-group = "docs"}]
+docs = ["absent"]
+"""
+    project.write({"pyproject.toml": settings})
+    line = python_environment(WorkTree(project.path, tmp_path), Pytest("evals"), Place(os.environ, project.path))
+    assert line == "python3 -m venv .venv && .venv/bin/pip install -e '.[dev]' 'ruff>0.1' pytest"
+
+
+def test_async_tests_without_their_plugin_are_errors(cli, project):
+    project.commit({"evals/test_a.py": suite()["evals/test_a.py"].replace("def test", "async def test")})
+    cli("init")
+    assert "AsyncPluginMissing" in cli("try", "--max-retries", 0, exits=5).stderr
 
 
 def test_each_outcome_of_pytest_has_its_result(cli, api, project):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,8 +20,13 @@ create_job = Job.create
 
 
 def folder_checksum(task: Any) -> str:
-    """Harbor's own, but for the litter that only a working copy has."""
-    return str(dirhash(task.task_dir, "sha256", ignore=[".DS_Store", "__pycache__/"]))
+    """Harbor's own, but for the litter that only a working copy has. Tasks that Git ignores whole are shared."""
+    asking = ["git", "ls-files", "-z", "--others", "--ignored", "--exclude-standard"]
+    ignored = os.fsdecode(subprocess.run(asking, cwd=task.task_dir, capture_output=True, check=False).stdout).split(
+        "\0"
+    )
+    litter = [] if "task.toml" in ignored else [f"/{glob.escape(name)}" for name in ignored if name]
+    return str(dirhash(task.task_dir, "sha256", ignore=[".DS_Store", "__pycache__/", *litter]))
 
 
 def described(task: Any) -> tuple[str, str]:

@@ -5,8 +5,14 @@ const path = require("node:path");
 
 const job = JSON.parse(fs.readFileSync(process.env.EVALSVC_JOB, "utf8"));
 const home = path.resolve(path.dirname(job.target));
+const root = rootAbove(process.cwd()); // A checkout lies elsewhere, so no name or checksum may hold this path.
 const HOOK = `file://${__filename}:beforeAll`;
 const LONGEST_NAME = 120;
+
+function rootAbove(folder) {
+  const above = path.dirname(folder);
+  return fs.existsSync(path.join(folder, ".git")) ? folder : above === folder ? process.cwd() : rootAbove(above);
+}
 
 // The same in every checkout: a file counts by its text, and the order of keys does not matter.
 function content(value) {
@@ -14,7 +20,7 @@ function content(value) {
   if (typeof value === "string") {
     const file = value.startsWith("file://") && path.resolve(home, value.slice(7).replace(/(\.\w+):[\w.]+$/, "$1"));
     const text = file && fs.existsSync(file) && fs.statSync(file).isFile() ? fs.readFileSync(file, "latin1") : "";
-    return (value.replaceAll(process.cwd(), "") + text).replaceAll("\r\n", "\n");
+    return (value.replaceAll(root, "") + text).replaceAll("\r\n", "\n");
   }
   if (Array.isArray(value)) return value.map(content);
   if (typeof value?.id === "function") return value.id(); // It is a provider that has been loaded.
@@ -62,7 +68,8 @@ function valuesOf(value) {
 
 function named(tests) {
   const titles = tests.map((test) => {
-    const text = test.description || Object.values(test.vars ?? {}).map((each) => textOf(each)).join(", ");
+    const isNumbered = /^Row #\d+$/.test(test.description ?? ""); // promptfoo says so of a CSV row without one.
+    const text = (!isNumbered && test.description) || Object.values(test.vars ?? {}).map((each) => textOf(each)).join(", ");
     const title = String(text).normalize("NFC").replace(/[\s\p{Cc}\p{Cs}]+/gu, " ").trim();
     return [...title].slice(0, LONGEST_NAME).join("").trim() || "test";
   });
@@ -77,7 +84,7 @@ function named(tests) {
 }
 
 function textOf(value) {
-  return (typeof value === "string" ? value : (JSON.stringify(value) ?? "")).replaceAll(process.cwd(), "");
+  return (typeof value === "string" ? value : (JSON.stringify(value) ?? "")).replaceAll(root, "");
 }
 
 // The default variables are left out, since a prompt often lies there, and that is the agent.
@@ -89,6 +96,8 @@ function graded(test, defaults) {
 
 function problemOf({ providers, prompts }) {
   if (providers.length > 1) return "It has several providers. Choose one, as in `evalsvc init -- --filter-providers NAME`.";
+  if (/^(https?|wss?):\/\/(localhost|127\.|0\.0\.0\.0|\[::1\])/.test(providers[0].url ?? ""))
+    return "Its provider is a server on this machine, which both sides would call. Use a provider that runs the code itself.";
   if (prompts.length > 1) return "It has several prompts. Choose one, as in `evalsvc init -- --filter-prompts LABEL`.";
 }
 

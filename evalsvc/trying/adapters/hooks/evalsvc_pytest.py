@@ -72,6 +72,8 @@ class Results:
 def _outcome(reports: list[Any], stated_score: Any) -> dict[str, Any]:
     """The exception's class goes with a 0, so that an outage of the provider is told from a failure."""
     calls = [each for each in reports if each.when == "call"]
+    if any("not natively supported" in each.longreprtext for each in calls):
+        return {"score": None, "error": "AsyncPluginMissing"}  # pytest reports that as the test's own failure.
     names = (getattr(each, "exception_name", None) for each in reports if each.when != "teardown")
     exception = next((name for name in names if name and name not in FAILED_CHECKS), None)
     if not calls or (calls[-1].skipped and not hasattr(calls[-1], "wasxfail")):

@@ -84,6 +84,22 @@ def test_a_setup_that_turns_the_users_environment_to_the_checkout_is_noticed(tri
     assert repo.attempts() == []
 
 
+def test_a_python_that_a_variable_names_is_held_to_the_same_rule(tried, repo, editable, monkeypatch):
+    monkeypatch.setenv("PATH", os.environ["PATH"].partition(os.pathsep)[2])
+    refusal = tried(exits=3, PROMPTFOO_PYTHON=editable.parents[2] / "bin/python")
+    assert (refusal["code"], repo.attempts()) == ("same_code", [])
+
+
+def test_a_candidate_whose_installed_copy_is_stale_is_refused(tried, repo, editable):
+    (editable / "__editable__.the_agent.pth").unlink()
+    (about := editable / "the_agent-1.dist-info").mkdir()
+    (about / "direct_url.json").write_text(f'{{"url": "{repo.path.as_uri()}", "dir_info": {{}}}}')
+    (about / "METADATA").write_text("Name: the-agent")
+    (about / "RECORD").write_text("the_agent.py,,")
+    (editable / "the_agent.py").write_text("# It is as it was when it was installed.")
+    assert "whose the_agent.py differs" in tried(command=BY_IMPORT, exits=3)["detail"]
+
+
 def test_a_copy_that_was_installed_from_the_repository_is_refused(tried, repo, editable):
     (editable / "__editable__.the_agent.pth").unlink()
     (about := editable / "the_agent-1.dist-info").mkdir()
