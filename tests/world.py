@@ -13,11 +13,12 @@ def screened(api, plan, comparison):
     """A finished screen of three changes, of which the first helps and the last is broken."""
     changes = ["<b>bold</b>", "=cheap", "without skills/pdf"]
     screen = api.post("screens/", plan=plan["id"], harness="ci", changes=changes, repeat=10)
-    while screen["calls"]:
-        on, attempts = (screen["calls"][0][key] for key in ("changes", "attempts"))
+    for call in (call for _ in range(6) for call in screen["calls"]):
+        on, attempts = call["changes"], call["attempts"]
         results = benchmark().draw_results(attempts, ability=2.0 * (changes[0] in on), seed=len(screen["results"]))
         results = [{"task": each["task"], "error": "Crash"} for each in results] if changes[2] in on else results
         screen = api.post(f"screens/{screen['id']}/results/", 200, changes=on, results=results)
+    assert screen["status"] == "done"
     return api.patch(f"screens/{screen['id']}/", comparison=comparison["id"])
 
 

@@ -219,11 +219,6 @@ measuring = together(
     click.option("--harness", type=TEXT, help="Your scaffold and its environment."),
     click.option("--command", "line", type=TEXT, help="Runs the changed agent, through /bin/sh."),
     click.option(
-        "--baseline-command",
-        type=TEXT,
-        help="Runs the unchanged agent, if it differs outside the repository. By default, its commit is checked out.",
-    ),
-    click.option(
         "--max-usd",
         type=DOLLARS,
         help="The most that this change may cost, with its baseline's and controls' attempts.",

@@ -61,7 +61,6 @@ class Call:
 
     changes: tuple[str, ...]  # those that are on
     attempts: dict[str, int]
-    untried: dict[str, int]  # those of them that have not even ended in an error
 
 
 @dataclass(frozen=True, kw_only=True)

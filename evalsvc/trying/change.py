@@ -93,7 +93,8 @@ class Evaluation:
             if tree.paths:
                 return None
             setting.note("The work tree has the code of its base, so any difference comes from outside the repository.")
-        key = digest(setting.key, project.candidate.code, project.candidate.identity)
+        own = [self.spending.candidate] if self.spending else []  # Each screen's bundle gets runs of its own.
+        key = digest(setting.key, project.candidate.code, project.candidate.identity, *own)
         self._spending = self.spending or Spending(setting=setting, candidate=key, max_usd=self._options.get("max_usd"))
         self.spending = self._spending
         names = as_list(self._options.get("baseline"))

@@ -38,20 +38,23 @@ class RunningOptions(ReadingOptions, total=False):
     source_sha256: str | None
 
 
-class TryOptions(RunningOptions, total=False):
+class MeasuringOptions(RunningOptions, total=False):
     plan: Any
     harness: str
+    configuration: str | None
     label: str | None
-    baseline_command: Runs | None
     max_usd: float | None
     max_retries: int
-    configuration: str | None
     metadata: Json
-    baseline: Sequence[str]
     accept: Sequence[str]
 
 
-class ScreenOptions(TryOptions, total=False):
+class TryOptions(MeasuringOptions, total=False):
+    baseline_command: Runs | None
+    baseline: Sequence[str]
+
+
+class ScreenOptions(MeasuringOptions, total=False):
     without: Sequence[str]
     switch: Sequence[str]
     repeat: int | None

@@ -52,11 +52,7 @@ def combination_of(screen: Screen, changes: Sequence[str]) -> int:
 
 def calls_of(progress: Progress) -> list[Call]:
     return [
-        Call(
-            changes=names_in(progress.names, combination),
-            attempts=dict(Counter(slot.task for slot in slots)),
-            untried=dict(Counter(slot.task for slot in slots if not slot.tries)),
-        )
+        Call(changes=names_in(progress.names, combination), attempts=dict(Counter(slot.task for slot in slots)))
         for combination, slots in progress.open_slots().items()
     ]
 

@@ -27,6 +27,11 @@ NOT_MEASURED = "Nothing within the measured paths differs from the base, so noth
 @command("try")
 @click.option("--label", type=options.TEXT, help="What to call the change.  [default: its branch]")
 @options.measuring
+@click.option(
+    "--baseline-command",
+    type=options.TEXT,
+    help="Runs the unchanged agent, if it differs outside the repository. By default, its commit is checked out.",
+)
 @judging
 @options.running
 def try_(line: str | None, as_markdown: bool, every_row: bool, **flags: Any) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections import Counter
 from dataclasses import dataclass
 
 from evalsvc.contract.plans import Export, first_attempts
@@ -37,19 +38,22 @@ class Combination(Calling[Screen]):
     def run_once(self, agent: Agent, lock: int, *, is_retry: bool) -> Refusal | None:
         """Gives the command's failure. That may be a change's doing, so the early look must hear of it."""
         step, most, failure = self.screen.step, self.spending.most_attempts, None
-        self.announce(step, first_attempts(self.lacks(step), most) if most else self.lacks(step), is_retry=is_retry)
+        lacking, before = self.lacks(step), self._answers()
+        self.announce(step, first_attempts(lacking, most) if most else lacking, is_retry=is_retry)
         try:
             self.measure(step, agent, most=most, locks=[lock])
         except Refusal as refusal:
             if refusal.code != "command_failed" or "timeout" in refusal.facts:
                 raise
             self.setting.note((failure := refusal).detail)
-        if (failure or not most) and self.screen.step == step and self._call and self._call.untried:
-            error, tasks = COMMAND_FAILED if failure else SKIPPED, self._call.untried.items()
-            self._send(
-                [Result(task, error=error, id=secrets.token_hex(8)) for task, count in tasks for _ in range(count)]
-            )
+        unanswered = Counter(lacking) - (self._answers() - before)
+        if (failure or not most) and self.screen.step == step and unanswered:
+            error = COMMAND_FAILED if failure else SKIPPED
+            self._send([Result(task, error=error, id=secrets.token_hex(8)) for task in unanswered.elements()])
         return failure
+
+    def _answers(self) -> Counter[str]:
+        return Counter(each.task for each in self.screen.results if each.changes == self.changes)
 
     def _goal(self, stage: int) -> Goal:
         lacking, done = sum((self.screen.remaining or {}).values()), sum(each.counted for each in self.screen.results)

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
+import webencodings
+
 from evalsvc.refusal import Misuse, Refusal, listing
 from evalsvc.trying.code.git import Git
 from evalsvc.trying.code.history import PLAIN_DIFF
@@ -17,78 +19,97 @@ NOBODY = {
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "evalsvc"), ("EMAIL", "evalsvc@localhost"), ("DATE", "1000000000 +0000"))
 }
-APPLY = ("apply", "--cached", "--3way", "--whitespace=nowarn")
 
 
 class Merger:
     """`root` is Git in the repository's root, since a patch's paths start there."""
 
-    def __init__(self, root: Git, start: str) -> None:
-        self._git, self.start = root, start
-        self.patches: dict[str, str] = {}  # of each change, against `start`
+    def __init__(self, root: Git, start: str, subfolder: Path) -> None:
+        self._git, self.start, self._subfolder = root, start, subfolder
+        self.names: list[str] = []
         self._commits: dict[tuple[str, ...], str] = {(): start}
 
     def add_named(self, name: str) -> None:
         """A patch file, or else a branch or a commit, which stands for its difference from its merge base."""
         git = self._git
         if Path(name).is_file():
-            self._add(name, os.fsdecode(Path(name).read_bytes()))
-        elif tip := git.commit(name) or git.commit(f"refs/remotes/origin/{name}"):
-            if not (fork := git.ask("merge-base", self.start, tip)):
-                raise Refusal.impossible("no_base", f"This clone holds no commit that {name} shares with HEAD.")
-            self._add(name, self._diff(fork, tip))
-        else:
+            self._add(name, self._patched(name))
+        elif not (tip := git.commit(name) or git.commit(f"refs/remotes/origin/{name}")):
             raise Misuse(f"{name} is no branch, commit or patch file. To remove a path, give it to `without`.")
+        elif tree := self._merged(self.start, tip):
+            self._add(name, tree)
+        else:
+            raise _conflict([name], f"{name} does not merge with HEAD. Rebase it, or drop it.")
 
     def add_removal(self, name: str, path: Path) -> None:
         with self._index() as index:
-            literal = ("--literal-pathspecs", "rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch")
-            self._git(*literal, "--", path, variables=index)
-            patch = self._diff(self.start, self._git("write-tree", variables=index).strip())
-        if not patch:
+            removing = ("--literal-pathspecs", "rm", "-r", "--cached", "--force", "--quiet", "--ignore-unmatch")
+            if ".." not in path.parts:
+                self._git(*removing, "--", path, variables=index)
+            tree = self._git("write-tree", variables=index).strip()
+        if not self._diff(self.start, tree):
             raise Misuse(f"`without` names {path}, where HEAD has no file.")
-        self.patches[name] = patch
+        self._add(name, tree)
 
     def check_pairs(self) -> None:
-        """If one holds the other, that other is never off while the first is on, and both effects come out wrong."""
-        for pair in combinations(self.patches, 2):
-            both = self.commit_of(pair)
-            if holder := next((name for name in pair if self.commit_of([name]) == both), None):
-                detail = f"{holder} holds all of {next(each for each in pair if each != holder)}. Drop one of them."
-                raise Refusal.conflict("changes_conflict", detail, changes=list(pair))
+        """What two changes share is on in three runs of four, so it would be credited wrongly to both."""
+        sizes = {name: self._size([name]) for name in self.names}
+        for pair in combinations(self.names, 2):
+            is_held = self.commit_of(pair) in (self.commit_of([name]) for name in pair)
+            if is_held or self._size(pair) < sum(sizes[name] for name in pair):
+                detail = (
+                    f"{' and '.join(pair)} make the same edit, as stacked branches do. Merge that first, or drop one."
+                )
+                raise _conflict(pair, detail)
 
     def commit_of(self, changes: Sequence[str]) -> str:
-        """Those that are no patch here, as switches are not, are passed over."""
-        names = tuple(name for name in self.patches if name in changes)
+        """Those that are not changes of files, as switches are not, are passed over."""
+        names = tuple(sorted(name for name in self.names if name in changes))
         if names not in self._commits:
-            try:
-                tree = self._applied([self.patches[name] for name in names])
-            except Refusal as refusal:
-                detail = f"{' and '.join([listing(names[:-1]), names[-1]])} do not merge. Join them, or drop one."
-                raise Refusal.conflict("changes_conflict", detail, changes=list(names)) from refusal
-            making = ("commit-tree", "--no-gpg-sign", "-p", self.start, "-m", "A combination", tree)
-            self._commits[names] = self._git(*making, variables=NOBODY).strip()
+            if not (tree := self._merged(self.commit_of(names[:-1]), self.commit_of(names[-1:]))):
+                raise _conflict(names, f"{listing(names[:-1])} and {names[-1]} do not merge. Join them, or drop one.")
+            self._commits[names] = self._committed(tree)
         return self._commits[names]
 
     def patch_of(self, changes: Sequence[str]) -> bytes:
         return os.fsencode(self._diff(self.start, self.commit_of(changes)))
 
-    def _add(self, name: str, patch: str) -> None:
-        try:
-            own = self._diff(self.start, self._applied([patch])) if patch else ""
-        except Refusal as refusal:
-            detail = f"{name} does not apply to HEAD. Rebase it, or drop it. {refusal.facts.get('git', '')}"
-            raise Refusal.conflict("changes_conflict", detail.strip(), changes=[name]) from refusal
-        if not own:
+    def _add(self, name: str, tree: str) -> None:
+        if not self._diff(self.start, tree):
             detail = f"{name} changes nothing in HEAD, which may hold it already. Screen it from the main branch."
             raise Refusal.conflict("empty_change", detail, changes=[name])
-        self.patches[name] = own
+        self.names.append(name)
+        self._commits[name,] = self._committed(tree)
 
-    def _applied(self, patches: Sequence[str]) -> str:
-        with self._index() as index:
-            for patch in patches:
-                self._git(*APPLY, stdin=patch, variables=index)
-            return self._git("write-tree", variables=index).strip()
+    def _patched(self, name: str) -> str:
+        patch = webencodings.decode(Path(name).read_bytes(), "utf-8", "surrogateescape")[0]
+        if patch.partition("\n")[0].endswith("\r"):  # Git never ends a header so, but an editor does.
+            patch = patch.replace("\r\n", "\n")
+        try:
+            with self._index() as index:
+                self._git("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch, variables=index)
+                tree = self._git("write-tree", variables=index).strip()
+        except Refusal as refusal:
+            raise _conflict([name], f"{name} does not apply to HEAD. {refusal.facts['git']}") from refusal
+        # New files apply anywhere, so a patch that was made in the project's folder would pass for an idle change.
+        edits = self._git("diff", "--name-status", "--no-renames", "-z", self.start, tree, "--").split("\0")[:-1]
+        if set(edits[::2]) == {"A"} and not any(Path(each).is_relative_to(self._subfolder) for each in edits[1::2]):
+            detail = f"{name} only adds files outside {self._subfolder}. Its paths must start at the repository's root."
+            raise Refusal.conflict("empty_change", detail, changes=[name])
+        return tree
+
+    def _merged(self, ours: str, theirs: str) -> str | None:
+        """The tree, unless they conflict."""
+        return self._git.ask("merge-tree", "--write-tree", "--no-messages", ours, theirs)
+
+    def _committed(self, tree: str) -> str:
+        making = ("commit-tree", "--no-gpg-sign", "-p", self.start, "-m", "A combination", tree)
+        return self._git(*making, variables=NOBODY).strip()
+
+    def _size(self, changes: Sequence[str]) -> int:
+        """In lines, of which a binary file has one."""
+        counts = self._git("diff", "--numstat", "--find-renames", self.start, self.commit_of(changes), "--")
+        return sum(int(each.replace("-", "1")) for line in counts.splitlines() for each in line.split("\t")[:2])
 
     def _diff(self, before: str, after: str) -> str:
         return self._git(
@@ -101,3 +122,7 @@ class Merger:
             index = {"GIT_INDEX_FILE": Path(folder, "index")}
             self._git("-c", "core.sparseCheckout=false", "read-tree", self.start, variables=index)
             yield index
+
+
+def _conflict(changes: Sequence[str], detail: str) -> Refusal:
+    return Refusal.conflict("changes_conflict", detail, changes=list(changes))

@@ -23,14 +23,15 @@ class Queue:
     """Switches alone run in the work tree. With any other change, each combination is a checkout, made on HEAD."""
 
     def __init__(self, project: Project, named: Sequence[str], without: Sequence[str], switches: Sequence[str]) -> None:
-        removals = {f"without {Path(path).as_posix()}": path for path in without}
-        self.names, self._project, self._switches = [*named, *removals, *switches], project, switches
+        removals = [(f"without {Path(path).as_posix()}", path) for path in without]
+        self.names = [*named, *(name for name, _ in removals), *switches]
+        self._project, self._switches = project, sorted(switches)
         self._check_names()
         self.merger = self._merger() if named or without else None
         if merger := self.merger:
             for name in named:
                 merger.add_named(name)
-            for name, path in removals.items():
+            for name, path in removals:
                 merger.add_removal(name, Path(os.path.relpath(path, project.tree.root)))
             self._refuse_unmeasured(merger)
             merger.check_pairs()
@@ -38,15 +39,17 @@ class Queue:
     @property
     def identity(self) -> str:
         """Of the code and the command of each change. A patch that lies in the work tree is no part of the rest."""
-        agents = map(self.agent_of, [[], *([name] for name in self.names)])
-        return digest(self.names, [(each.code, each.identity) for each in agents])
+        agents = map(self.agent_of, [[], *([name] for name in sorted(self.names))])
+        return digest(sorted(self.names), [(each.code, each.identity) for each in agents])
 
     def agent_of(self, changes: Sequence[str]) -> Agent:
         agent, checkouts = self._project.candidate, self._project.checkouts
         if self.merger and checkouts:
             agent = checkouts.agent_of(self.merger.commit_of(changes), self.merger.start)
         return replace(
-            agent, base=self._project.base or "", switches=tuple(each for each in self._switches if each in changes)
+            agent,
+            base=self.merger.start if self.merger else agent.commit,
+            switches=tuple(each for each in self._switches if each in changes),
         )
 
     def build(self, setting: Setting, combinations: Sequence[Sequence[str]]) -> None:
@@ -86,11 +89,11 @@ class Queue:
         if edited:
             detail = f"The changes are made on HEAD, and {listing(edited)} differs from it. Commit or stash that."
             raise Refusal.conflict("code_changed", detail, files=edited)
-        return Merger(Git(tree.root), tree.head)
+        return Merger(Git(tree.root), tree.head, tree.subfolder)
 
     def _refuse_unmeasured(self, merger: Merger) -> None:
         start = self.agent_of([])
-        for name in merger.patches:
+        for name in merger.names:
             if ((agent := self.agent_of([name])).code, agent.identity) == (start.code, start.identity):
                 detail = f"{name} changes nothing that is measured, as `paths` has it. Drop it."
                 raise Refusal.conflict("empty_change", detail, changes=[name])

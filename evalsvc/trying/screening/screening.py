@@ -7,16 +7,17 @@ from dataclasses import replace
 
 from evalsvc.contract.answer import Json
 from evalsvc.contract.runs import PATCH_ID, UNNAMED
-from evalsvc.contract.screen import Screen, ScreenPreview
+from evalsvc.contract.screen import MOST_CHANGES, Screen, ScreenPreview
 from evalsvc.refusal import listing
 from evalsvc.trying.change import Evaluation
 from evalsvc.trying.claim import claimed
 from evalsvc.trying.code import history
 from evalsvc.trying.digests import digest
 from evalsvc.trying.main_line import LONGEST_LABEL
+from evalsvc.trying.measuring import Measurement, runs_of
 from evalsvc.trying.options import MAX_RETRIES, as_list
 from evalsvc.trying.project import opened
-from evalsvc.trying.request import Request, runnable
+from evalsvc.trying.request import Request
 from evalsvc.trying.screening.combination import Combination
 from evalsvc.trying.screening.queue import Queue
 from evalsvc.trying.service import Service
@@ -52,20 +53,18 @@ class Screening:
                 self._spending.see(setting.client.get_run(baseline.runs[0]))
             with (
                 setting.locked(self._key, "the same screen, which is still running") as lock,
-                claimed(setting, self._key, "screen", self._key, self._is_done) as is_ours,
+                claimed(setting, self._key, "screen", self._key, lambda: False),
             ):
                 self._spending.load()
-                screen = self._measured(lock) if is_ours else self._recovered(self.screen)
-            self.screen = screen = self._with_its_patch(screen)
-            if confirm and screen.bundle:
-                self.screen = screen = self._confirmed(screen)
+                self.screen = screen = self._with_its_patch(self._measured(lock))
+                if confirm and screen.bundle:
+                    self.screen = screen = self._confirmed(screen, lock)
         return screen
 
     @contextmanager
     def _opened(self) -> Iterator[None]:
-        options, unchanged = self._options, self._options.get("baseline_command")
-        outside = runnable(unchanged, "--baseline-command", options) if unchanged else None
-        with opened(self._setting, self._request, outside, self._request.code_name) as self._project:
+        options = self._options
+        with opened(self._setting, self._request, name=self._request.code_name) as self._project:
             parts = as_list(options.get("without")), as_list(options.get("switch"))
             self._queue = Queue(self._project, self._named, *parts)
             others = [name for name in self._project.tree.untracked if not name.endswith((".patch", ".diff", ".toml"))]
@@ -82,10 +81,9 @@ class Screening:
     def _preview(self) -> ScreenPreview:
         return ScreenPreview.parse(self._api.post("screens/preview/", **self._design))
 
-    def _is_done(self) -> bool:
+    def _found(self) -> Screen | None:
         found = next(self._api.each("screens/", key=self._key), None)
-        self.screen = Screen.parse(self._api.get(f"screens/{found['id']}/")) if found else None
-        return bool(self.screen and self.screen.status == "done")
+        return Screen.parse(self._api.get(f"screens/{found['id']}/")) if found else None
 
     def _begun(self) -> Screen:
         """All that can be refused is refused first, so that nothing is stored or paid."""
@@ -99,9 +97,8 @@ class Screening:
         common: Json = {"setting": self._setting, "spending": self._spending, "role": "screen", "run": screen}
         return Combination(**common, key=digest(screen.id, changes), changes=tuple(changes))
 
-    def _recovered(self, screen: Screen | None) -> Screen:
+    def _recovered(self, screen: Screen) -> Screen:
         """With whatever an interrupted call left on disk, stored and charged."""
-        assert screen
         self._spending.see(screen)
         for changes in dict.fromkeys(
             [each.changes for each in screen.calls] + [each.changes for each in screen.results]
@@ -112,7 +109,7 @@ class Screening:
 
     def _measured(self, lock: int) -> Screen:
         """Each combination is called once before any is called again, so that a broken change is seen first."""
-        self.screen = screen = self._recovered(self.screen or self._begun())
+        self.screen = screen = self._recovered(self._found() or self._begun())
         calls, retries = Counter[tuple[int, tuple[str, ...]]](), self._options.get("max_retries", MAX_RETRIES)
         failure = None
         while screen.calls:
@@ -136,7 +133,13 @@ class Screening:
         if "run_incomplete" not in as_list(self._options.get("accept")):
             lacking = sum((Counter(call.attempts) for call in each.screen.calls), Counter[str]())
             refusal = each.still_lacking(lacking, retries)
-            refusal.detail += " With --accept run_incomplete, it goes on without those pairs."
+            scored = {result.changes for result in each.screen.results if result.counted}
+            dead = [" + ".join(call.changes) or "no change" for call in each.screen.calls if call.changes not in scored]
+            refusal.detail += (
+                f" No attempt ended well with {listing(dead, MOST_CHANGES)}. If a change is the cause, leave it out."
+                if dead
+                else " With --accept run_incomplete, it goes on without those pairs."
+            )
             raise refusal
         return Screen.parse(self._api.post(f"screens/{each.screen.id}/skip/"))
 
@@ -147,23 +150,41 @@ class Screening:
         (path := self._setting.folder / f"bundle-{screen.id[-8:]}.patch").write_bytes(patch)
         return Screen.parse(screen.json | {"patch": str(path)})
 
-    def _confirmed(self, screen: Screen) -> Screen:
-        """The bundle was chosen on the screen's own attempts, so only fresh ones can judge it."""
-        project, merger = self._project, self._queue.merger
-        own: Json = {"screen": screen.id}
-        if merger and project.base:
-            own[PATCH_ID] = history.patch_id_of(project.tree, project.base, merger.commit_of(screen.bundle))
-        label = " + ".join(screen.bundle)[:LONGEST_LABEL].strip()
-        options = self._options | {"label": label, "metadata": own | self._options.get("metadata", {})}
-        # Outside a repository, the unchanged agent is the same command with no switch on.
-        outside = project.outside or (None if project.checkouts else self._queue.agent_of([]))
-        self._setting.note(f"{screen.summary} Fresh runs will judge it.")
-        self.evaluation = Evaluation(self._setting.client, replace(self._request, options=options))
-        bundle = replace(project, candidate=self._queue.agent_of(screen.bundle), outside=outside)
-        if not (comparison := self.evaluation.decide_in(self._setting, bundle, self._spending)):
-            return screen
-        answer = self._api.patch(f"screens/{screen.id}/", comparison=comparison.id)
-        return Screen.parse(answer | {"patch": screen.patch})
+    def _confirmed(self, screen: Screen, lock: int) -> Screen:
+        """The bundle was chosen on the screen's own attempts, so only fresh ones can judge it.
+
+        Its other side has no change on. The team's baseline may be other code, whose difference is not the bundle's.
+        """
+        setting, merger, unchanged = self._setting, self._queue.merger, self._queue.agent_of([])
+        setting.note(f"{screen.summary} Fresh runs will judge it.")
+        label, own = " + ".join(screen.bundle)[:LONGEST_LABEL].strip(), {"screen": screen.id}
+        baseline = Measurement(
+            setting=setting,
+            spending=self._spending,
+            role="baseline",
+            key=digest(screen.id),
+            label="no change",
+            metadata=dict(own),
+        )
+        baseline.refresh()
+        baseline.recover()
+        baseline.fill(
+            1, unchanged, retries=self._options.get("max_retries", MAX_RETRIES), beside=[baseline], locks=[lock]
+        )
+        if merger:
+            own[PATCH_ID] = history.patch_id_of(self._project.tree, merger.start, merger.commit_of(screen.bundle))
+        fields = {
+            "label": label,
+            "metadata": own | self._options.get("metadata", {}),
+            "baseline": [run.id for run in runs_of([baseline])],
+        }
+        self.evaluation = Evaluation(setting.client, replace(self._request, options=self._options | fields))
+        bundle = replace(self._project, candidate=self._queue.agent_of(screen.bundle), outside=unchanged)
+        comparison = self.evaluation.decide_in(setting, bundle, self._spending)
+        assert comparison
+        return Screen.parse(
+            self._api.patch(f"screens/{screen.id}/", comparison=comparison.id) | {"patch": screen.patch}
+        )
 
 
 def _broken_in(screen: Screen) -> set[str]:

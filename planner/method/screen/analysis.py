@@ -19,6 +19,7 @@ LEAST_PRICED_SHARE = 0.9  # Missing costs are mostly those of timeouts, so the r
 RUIN_ALPHA = 0.001
 # A ruin leaves at most this share of the score. Errors come a whole call at a time, so by them it must be near total.
 RUIN_LEAVES, RUIN_BY_ERRORS_LEAVES = 0.5, 0.1
+SUSPICIOUS_LOSSES = 3
 COIN_TOSS_VARIANCE = 0.25
 
 
@@ -128,17 +129,36 @@ def bundle_of(effects: Sequence[Effect]) -> list[str]:
 
 
 def is_ruinous(signs: Floats, scores: Floats) -> bool:
-    """For one change's signs. An attempt that ended in an error has the score NaN."""
-    on, off = np.where(signs > 0, scores.T, scores.T[::-1])
+    """For one change's signs, on the pairs that are whole. An attempt that ended in an error has the score NaN."""
+    on, off = _sides(signs, scores)
     whole = ~np.isnan(on - off)
-    by_errors = _is_plainly_lower(np.nan_to_num(on), np.nan_to_num(off), RUIN_BY_ERRORS_LEAVES)
-    has_only_errors = np.isnan(on).all() and _is_plainly_lower(np.zeros(len(on)), 1.0 * ~np.isnan(off), 0)
-    return bool(by_errors or has_only_errors or _is_plainly_lower(on[whole], off[whole], RUIN_LEAVES))
+    return _is_plainly_lower(on[whole], off[whole], RUIN_LEAVES)
+
+
+def is_ruinous_by_errors(signs: Floats, scores: Floats, tries: Floats, rows: Sequence[int]) -> bool:
+    """No single outage makes a call fail again after its opposite, which runs beside it, has scored, in two rows."""
+    (on, off), (tries_on, tries_off) = _sides(signs, scores), _sides(signs, tries)
+    if len(set(np.compress(np.isnan(on) & ~np.isnan(off) & (tries_on > tries_off), rows))) < 2:
+        return False
+    if np.isnan(on).all():
+        return _is_plainly_lower(np.zeros(len(on)), 1.0 * ~np.isnan(off), 0)
+    return _is_plainly_lower(np.nan_to_num(on), np.nan_to_num(off), RUIN_BY_ERRORS_LEAVES)
+
+
+def may_be_ruinous(signs: Floats, scores: Floats) -> bool:
+    """It has never scored, but too few pairs tell."""
+    on, off = np.nan_to_num(_sides(signs, scores))
+    return bool(not on.any() and np.count_nonzero(off) >= SUSPICIOUS_LOSSES)
+
+
+def _sides(signs: Floats, scores: Floats) -> Floats:
+    """The scores with the change on, and those with it off."""
+    return np.where(signs > 0, scores.T, scores.T[::-1])
 
 
 def _is_plainly_lower(on: Floats, off: Floats, leaves: float) -> bool:
     losses, gains = int((on < off - TOLERANCE).sum()), int((on > off + TOLERANCE).sum())
-    return losses > 0 and bdtrc(losses - 1, losses + gains, 0.5) <= RUIN_ALPHA and on.sum() <= leaves * off.sum()
+    return bool(losses and bdtrc(losses - 1, losses + gains, 0.5) <= RUIN_ALPHA and on.sum() <= leaves * off.sum())
 
 
 def least_effect(measure: Measure, tasks: Sequence[str]) -> float:

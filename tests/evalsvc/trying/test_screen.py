@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from evalsvc.client import Client
+from tests.api import codes
 from tests.evalsvc.admin.visiting import logged_in, read, url
 from tests.evalsvc.trying.repository import COMMAND
 from tests.evalsvc.trying.test_config import toml
@@ -60,10 +61,10 @@ def test_from_four_kinds_of_change_to_a_merged_bundle(screened, tried, cli, api,
     assert f"Spent: ${repo.spent():.2f}" in screened.said
     assert repo.state() == before
 
-    # Neither the bundle's patch, nor another label, nor a fresh folder is another screen.
+    # Neither the bundle's patch, nor another order or label, nor a fresh folder is another screen.
     paid = repo.spent()
     shutil.copy(screen["patch"], "bundle.patch")
-    again = screened(*flags, "--label", "again", "--work-dir", repo.path.parent / "other")
+    again = screened(*flags[2:], "bad", "good", "--label", "again", "--work-dir", repo.path.parent / "other")
     assert (again["id"], again["comparison"], repo.spent()) == (screen["id"], screen["comparison"], paid)
 
     rows = list(csv.DictReader(io.StringIO(cli("results", "p").stdout)))
@@ -88,6 +89,7 @@ def test_from_four_kinds_of_change_to_a_merged_bundle(screened, tried, cli, api,
 
 
 def test_a_merged_bundle_becomes_the_baseline(screened, tried, api, repo):
+    tried()
     screen = screened(*branches(repo, a=0.15, b=0.15))
     repo.git("apply", screen["patch"])
     merge = repo.commit({})
@@ -96,16 +98,53 @@ def test_a_merged_bundle_becomes_the_baseline(screened, tried, api, repo):
     assert api.list("baselines/")[0]["commit"] == merge
 
 
+def test_the_bundle_meets_its_own_start_and_the_teams_baseline_is_left_alone(screened, api, repo):
+    changes = branches(repo, good=0.2, idle=0)
+    repo.branch("feature", -0.3)
+    verdict = api.get(f"comparisons/{screened(*changes, NOISE=0.02)['comparison']}/")
+    assert (verdict["decision"], verdict["score"]["difference"]) == ("adopt", pytest.approx(0.2, abs=0.04))
+    assert ("other_base" in codes(verdict), api.list("baselines/")) == (False, [])
+
+
+def test_a_rename_merges_with_an_edit_and_a_patch_is_read_as_people_save_it(screened, repo, monkeypatch):
+    repo.git("checkout", "--quiet", "-b", "renamed")
+    repo.git("mv", "notes", "memo")
+    repo.commit({})
+    repo.git("checkout", "--quiet", "main")
+    repo.write({"notes": (repo.path / "notes").read_text().replace("5", "fünf")})
+    patch = repo.git("diff") + "\n"
+    repo.git("checkout", "notes")
+    for encoding, newline in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")):
+        (repo.path / "edit.patch").write_text(patch, encoding, newline=newline)
+        assert screened("renamed", "edit.patch", "--preview")["pairs"] == 24
+
+    repo.commit({f"bot/{name}": text for name, text in toml().items()})
+    monkeypatch.chdir(repo.path / "bot")
+    Path("new.patch").write_text("--- /dev/null\n+++ b/own.level\n@@ -0,0 +1 @@\n+0.3\n")
+    assert "must start at the repository's root" in screened("renamed", "new.patch", exits=3)["detail"]
+
+
+def test_changes_that_crash_only_together_are_named_and_no_further_step_is_paid(screened, repo):
+    command = f"echo {{changes}} | grep -q a,b || {COMMAND}"
+    flags = ("--switch", "a", "--switch", "b", "--switch", "c", "--command", command)
+    assert "a + b + c" in screened(*flags, exits=5)["detail"]
+    paid = repo.spent()
+    assert screened(*flags, "--accept", "run_incomplete", exits=3)["code"] == "too_few_pairs"
+    assert repo.spent() == paid
+
+
 def test_what_cannot_be_screened_is_refused_before_anything_is_paid(screened, api, repo):
     def edit(name, line, start="main"):
         repo.git("checkout", "--quiet", "-b", name, start)
         repo.commit({"notes": (repo.path / "notes").read_text().replace(line, name)})
         repo.git("checkout", "--quiet", "main")
 
-    edit("one", "1"), edit("other", "1"), edit("near", "3"), edit("stacked", "9", "one")
+    for arguments in (("one", "1"), ("other", "1"), ("near", "3"), ("stacked", "9", "one"), ("sibling", "6", "one")):
+        edit(*arguments)
     branches(repo, idle=0)
     assert screened("idle", "one", "other", exits=3)["changes"] == ["one", "other"]
-    assert "stacked holds all of one" in screened("one", "stacked", exits=3)["detail"]
+    assert "one and stacked make the same edit" in screened("one", "stacked", exits=3)["detail"]
+    assert "make the same edit" in screened("sibling", "stacked", exits=3)["detail"]
     assert screened("one", "main", exits=3)["code"] == "empty_change"
     assert screened("one", "idle", "--paths", "*.level", exits=3)["changes"] == ["one"]
     switches = [word for at in range(7) for word in ("--switch", f"s{at}")]
@@ -116,6 +155,7 @@ def test_what_cannot_be_screened_is_refused_before_anything_is_paid(screened, ap
         ["one", "one"],
         ["one", "absent"],
         ["one", "--without", "absent"],
+        ["one", "--without", "/etc"],
         ["one", "--switch", "a,b"],
     ):
         screened(*flags, exits=2)

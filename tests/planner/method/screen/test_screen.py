@@ -103,8 +103,8 @@ def test_a_ruinous_change_is_dropped_and_never_run_again(ruinous, outcome):
 
     progress = played(equal(200), 6, attempt)
     assert [at for at, each in enumerate(progress.effects) if each.finding == "broken"] == ruinous
-    assert (progress.effects[2].finding, len(ran)) == ("better", 400)
-    assert not np.array(ran[2 * 56 :])[:, ruinous].any()
+    assert (progress.effects[2].finding, len(progress.whole_pairs())) == ("better", 144)
+    assert not np.array(ran[-2 * 144 :])[:, ruinous].any()
     assert progress.effects[2].interval[0] < 0.25 < progress.effects[2].interval[1]
 
 
@@ -114,14 +114,26 @@ def test_a_clear_loss_is_no_ruin():
     assert (effects[0].finding, effects[0].cost) == ("worse", None)
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_an_outage_of_half_the_calls_breaks_no_change(seed):
-    progress = Progress.begin(equal(400), list("abcdefgh"), seed=seed)
-    for at, slots in enumerate(progress.open_slots().values()):
-        for slot in slots:
-            slot.take(1.0 if at < 8 else None, None)
-    progress.advance()
-    assert (progress.broken, progress.is_early, len(progress.open_slots())) == ([], True, 8)
+@pytest.mark.parametrize("count", [2, 3, 8])
+def test_no_outage_breaks_a_change_wherever_it_begins_and_ends(count):
+    for seed, (begin, end) in enumerate(combinations(range(20), 2)):
+        progress, calls = Progress.begin(equal(200), list("abcdefgh")[:count], seed=seed), 0
+        while calls < 40 and progress.is_early:
+            for slots in progress.open_slots().values():
+                for slot in slots:
+                    slot.take(None if begin <= calls and (calls < end or end == 19) else 1.0, None)
+                calls += 1
+                progress.advance()
+        assert progress.broken == []
+
+
+@pytest.mark.parametrize(("ruinous", "outcome"), [(0b10, 0.0), (0b11, None)], ids=["one fails", "two crash"])
+def test_a_small_screen_looks_on_while_a_change_has_never_scored(ruinous, outcome):
+    def attempt(task, on):
+        return outcome if on & ruinous else float(int(task[1:]) % 5 < 2), 1.0
+
+    for seed in range(20):
+        assert sum(1 << at for at in played(equal(40), 4, attempt, seed=seed).broken) == ruinous
 
 
 def test_the_fewest_pairs_are_made_up_after_a_drop():
