@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-HEARTBEAT_SECONDS = 0.2
+HEARTBEAT_SECONDS, CLOCK_TICK_SECONDS = 0.2, 0.01
 LAST_WORDS_SECONDS = 1  # A command outlives a `try` that is killed.
 UNUSED_SECONDS = 3600
 
@@ -75,6 +75,7 @@ class Outputs:
             over.set()
             with suppress(OSError):  # On a full disk, the last heartbeat stands for the end.
                 write(ended=True)
+            time.sleep(CLOCK_TICK_SECONDS)  # A file that the caller writes next must be stamped later than the end.
 
     def _beat(self, over: threading.Event) -> None:
         while not over.wait(HEARTBEAT_SECONDS):

@@ -185,5 +185,6 @@ def test_a_baseline_that_scores_nothing_passes_no_gate_and_is_not_kept(bare, rep
     repo.git("checkout", "--quiet", "main")
     repo.commit({"notes": ""})
     repo.branch("also", -0.3)
-    assert bare(exits=3)["code"] == "baseline_scores_nothing"
+    assert bare(exits=3)["decision"] == "continue"
+    assert "baseline_scores_nothing" in bare.said
     assert api.list("baselines/")[0]["score"] > 0.4

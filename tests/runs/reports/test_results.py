@@ -42,7 +42,7 @@ def test_the_rows_add_up_to_each_runs_score_and_cost_on_every_scale(api, monkeyp
         for part in (results[:3], results[::2], results):
             api.post("runs/", plan=plan["id"], harness="ci", results=part)
     frame = pd.read_csv(io.StringIO(download(api, "csv")))
-    totals = frame[frame.counted].groupby("run")[["score_part", "cost_usd"]].sum()
+    totals = frame[frame.counted & (frame.status != "screen")].groupby("run")[["score_part", "cost_usd"]].sum()
     runs = api.list("runs/", page_size=200)
     assert len(totals) == len(runs)
     for run in runs:

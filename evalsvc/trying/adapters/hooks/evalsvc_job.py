@@ -20,7 +20,7 @@ ATTEMPTS: dict[str, int] | None = JOB["attempts"]  # None asks for the listing.
 OUTPUT = Path(JOB["output"])
 LONGEST_NAME, DEEPEST = 200, 12
 # A checkout lies elsewhere than the work tree, so no name or checksum may hold this path.
-_ROOT = str(next((each for each in (Path.cwd(), *Path.cwd().parents) if (each / ".git").exists()), Path.cwd()))
+ROOT = str(next((each for each in (Path.cwd(), *Path.cwd().parents) if (each / ".git").exists()), Path.cwd()))
 
 
 def answer(**listing: object) -> None:
@@ -34,7 +34,7 @@ def leave_no_bytecode() -> None:
 
 def name_of(text: object) -> str:
     """As the service would store it."""
-    name = "".join(each if each.isprintable() else " " for each in str(text).replace(f"{_ROOT}/", ""))
+    name = "".join(each if each.isprintable() else " " for each in str(text).replace(f"{ROOT}/", ""))
     name = unicodedata.normalize("NFC", name).strip()
     return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 9]} {checksum(name)[:8]}"
 
@@ -63,7 +63,7 @@ def _content(value: Any, depth: int) -> Any:
     if value is None or isinstance(value, (bool, int, float)):
         return value
     if isinstance(value, (str, PurePath, Enum, bytes)):
-        return str(value.value if isinstance(value, Enum) else value).replace(_ROOT, "").replace("\r\n", "\n")
+        return str(value.value if isinstance(value, Enum) else value).replace(ROOT, "").replace("\r\n", "\n")
     if isinstance(value, (list, tuple)):
         return each_of(value)
     if isinstance(value, (Mapping, set, frozenset)):

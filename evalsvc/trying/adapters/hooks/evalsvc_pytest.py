@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 from _pytest.skipping import evaluate_skip_marks
-from evalsvc_job import ATTEMPTS, OUTPUT, answer, checksum, leave_no_bytecode, name_of, source_of
+from evalsvc_job import ATTEMPTS, OUTPUT, ROOT, answer, checksum, leave_no_bytecode, name_of, source_of
 
 FAILED_CHECKS = ("AssertionError", "Failed", "XFailed")
 
@@ -20,6 +20,12 @@ leave_no_bytecode()
 def pytest_configure(config: Any) -> None:
     if ATTEMPTS is not None and not hasattr(config, "workerinput"):  # xdist's workers report to their controller.
         config.pluginmanager.register(Results())
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_make_parametrize_id(val: object) -> str | None:
+    """pytest numbers a long string, so a path could have another id in a checkout, whose own path is longer."""
+    return name_of(val) if isinstance(val, str) and ROOT in val else None
 
 
 @pytest.hookimpl(trylast=True)
