@@ -27,14 +27,20 @@ OWNERS_FORMS = {
     "core_member_delete",
     "core_webhook_delete",
 }
-MADE_BY_THE_SERVICE = {"runs_harness_add", "runs_rebaseline_add", "core_event_add", "core_delivery_add"}
+NOT_MADE_IN_THE_ADMIN = {
+    "runs_harness_add",
+    "runs_rebaseline_add",
+    "runs_screen_add",
+    "core_event_add",
+    "core_delivery_add",
+}
 HISTORY = ("snapshot", "ranking", "search", "backtest", "plan", "run", "baseline", "comparison", "experiment", "event")
 
 
 def expected_status(name, role):
     if role != "owner" and name.startswith("core_token") and not name.endswith(("_add", "_changelist")):
         return 404  # the owner's token
-    if name in MADE_BY_THE_SERVICE or (name.endswith("_delete") and name not in OWNERS_FORMS | MEMBERS_FORMS):
+    if name in NOT_MADE_IN_THE_ADMIN or (name.endswith("_delete") and name not in OWNERS_FORMS | MEMBERS_FORMS):
         return 403
     if role != "owner" and (name in OWNERS_FORMS or name.startswith(("core_webhook", "core_delivery"))):
         return 403
